@@ -1,0 +1,63 @@
+"""What every encoder offers, and how a collection tells encoders apart."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Floats = NDArray[np.float32]
+Pixels = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class EncoderIdentity:
+    """Vectors may share a collection only if their encoders' identities are equal."""
+
+    name: str  # `load_encoder(name, revision)` opens the encoder again
+    revision: str
+    preprocessing: str
+    dimensions: int | None  # None where the first vectors decide
+
+
+class Encoder(Protocol):
+    """Turns pictures, and perhaps text, into vectors."""
+
+    @property
+    def identity(self) -> EncoderIdentity: ...
+
+    @property
+    def reads_text(self) -> bool: ...
+
+    @property
+    def side(self) -> int:
+        """Pictures should be decoded so that both sides keep at least this many pixels."""
+
+    @property
+    def batch_size(self) -> int:
+        """How many pictures to pass to each `encode` call."""
+
+    @property
+    def workers(self) -> int:
+        """How many threads should decode and encode at once."""
+
+    def load(self) -> None:
+        """Get ready to encode many pictures: download, build and open what that needs."""
+
+    def encode(self, pictures: Sequence["Image"]) -> Floats:
+        """Turn upright RGB pictures of any size into (n, dimensions) vectors. Thread-safe."""
+
+    def encode_text(self, text: str) -> Floats:
+        """Turn a description into a (dimensions,) vector, or raise `EncoderError`."""
+
+
+def usable_cores() -> int:
+    """Count the cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
