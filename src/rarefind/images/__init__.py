@@ -1,0 +1,1 @@
+"""Finding picture files and decoding them."""
