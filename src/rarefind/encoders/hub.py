@@ -1,0 +1,68 @@
+"""Fetching a model's files from Hugging Face into its usual cache.
+
+Only `download` and an uncached `latest_revision` use the network, or import the client.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from fnmatch import fnmatch
+from pathlib import Path
+
+from huggingface_hub import constants
+
+from rarefind.errors import EncoderError, NotFoundError
+
+_PATIENCE = 5  # seconds to wait for the hub's first answer
+
+
+def snapshot_folder(repository: str, revision: str) -> Path:
+    return _repository_folder(repository) / "snapshots" / revision
+
+
+def latest_revision(repository: str) -> str:
+    """Return the commit of the main branch, as it was when this machine first asked."""
+    reference = _repository_folder(repository) / "refs" / "main"
+    if not reference.is_file():
+        download(repository, "main", ["config.json"])
+    return reference.read_text().strip()
+
+
+def download(repository: str, revision: str, patterns: Sequence[str]) -> None:
+    """Fetch the top-level files that match, with progress bars. Each appears only when whole."""
+    from huggingface_hub import hf_hub_download, model_info
+
+    with _explained(repository, revision, patterns):
+        # Unlike a download, this fails at once when there is no network.
+        listing = model_info(repository, revision=revision, timeout=_PATIENCE).siblings or []
+        for name in (file.rfilename for file in listing):
+            if "/" not in name and any(fnmatch(name, pattern) for pattern in patterns):
+                hf_hub_download(repository, name, revision=revision)
+
+
+def _repository_folder(repository: str) -> Path:
+    return Path(constants.HF_HUB_CACHE) / f"models--{repository.replace('/', '--')}"
+
+
+@contextmanager
+def _explained(repository: str, revision: str, patterns: Sequence[str]) -> Iterator[None]:
+    from huggingface_hub.errors import HfHubHTTPError
+
+    try:
+        yield
+    # The client's transport errors come from its HTTP library, which differs between releases.
+    except Exception as error:
+        if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404):
+            raise NotFoundError(
+                f"{repository} is neither a folder nor a model that Hugging Face offers you "
+                f"at revision {revision}. Check the name; a private model needs `hf auth login`."
+            ) from error
+        cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+        source = f"https://huggingface.co/{repository}/tree/{revision}"
+        if revision == "main":
+            advice = f"fetch the files at {source} into a folder, and use that as the encoder"
+        else:
+            target = snapshot_folder(repository, revision)
+            advice = f"fetch {', '.join(patterns)} from {source} and put them in {target}"
+        raise EncoderError(
+            f"Cannot download {repository} ({cause}). Try again, or {advice}."
+        ) from error

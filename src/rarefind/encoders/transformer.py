@@ -1,0 +1,136 @@
+"""The one transformer definition, which serves every tower in float32 and in int8.
+
+A graph takes one picture or text, so a vector cannot depend on its batch. A picture's
+few hundred tokens already make the matrix products large enough to run at full speed.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx_ir as ir
+
+from rarefind.encoders.graph import Graph, Value
+from rarefind.encoders.towers import (
+    AttentionPool,
+    Block,
+    FeedForward,
+    Linear,
+    Norm,
+    Patches,
+    Tower,
+)
+from rarefind.errors import EncoderError
+
+
+class Transformer:
+    """Lays out a tower in float32. Tokens are (count, width) throughout."""
+
+    def __init__(self, tower: Tower) -> None:
+        self.tower = tower
+        if isinstance(tower.embedding, Patches):
+            self.graph = Graph(np.uint8, (tower.embedding.side, tower.embedding.side, 3))
+        else:
+            self.graph = Graph(np.float32, tower.embedding.shape)
+        self.op = self.graph.op
+
+    def save(self, folder: Path) -> None:
+        self.graph.save([self.vector()], folder)
+
+    def vector(self) -> Value:
+        tower = self.tower
+        if isinstance(tower.embedding, Patches):
+            tokens = self._embed(tower.embedding)
+        else:
+            tokens = self.op("Add", self.graph.input, tower.embedding)
+        for block in tower.blocks[:-1]:
+            tokens = self._block(tokens, block)
+        if isinstance(tower.pooling, AttentionPool):
+            tokens = self.normalise(self._block(tokens, tower.blocks[-1]), tower.norm)
+            vector = self._pool(tokens, tower.pooling)
+        else:
+            token = self._block(tokens, tower.blocks[-1], only=tower.pooling)
+            vector = self.normalise(token, tower.norm)
+        return self.linear(vector, tower.head) if tower.head else vector
+
+    def project(self, tokens: Value, linears: Sequence[Linear], norm: Norm | None) -> list[Value]:
+        """Apply several layers to the same tokens. Nearly all of the arithmetic is here."""
+        if norm:
+            tokens = self.normalise(tokens, norm)
+        return [self.linear(tokens, linear) for linear in linears]
+
+    def linear(self, tokens: Value, linear: Linear) -> Value:
+        return self.op("Gemm", tokens, linear.weight, linear.bias, transB=1)
+
+    def normalise(self, tokens: Value, norm: Norm) -> Value:
+        return self.op("LayerNormalization", tokens, norm.gain, norm.bias, epsilon=norm.epsilon)
+
+    def _embed(self, patches: Patches) -> Value:
+        size, grid = patches.size, patches.side // patches.size
+        pixels = self.op("Slice", self.graph.input, [0, 0], [grid * size] * 2)
+        pixels = self.op("Reshape", pixels, [grid, size, grid, size * 3])
+        pixels = self.op("Transpose", pixels, perm=[0, 2, 1, 3])
+        pixels = self.op("Cast", self.op("Reshape", pixels, [grid**2, -1]), to=ir.DataType.FLOAT)
+        # ONNX's cubic resampling is PyTorch's bicubic, and changes nothing at the same size.
+        planes = patches.positions.transpose(2, 0, 1)[None]
+        planes = self.op(
+            "Resize", planes, None, None, [*planes.shape[:2], grid, grid], mode="cubic"
+        )
+        positions = self.op("Transpose", self.op("Reshape", planes, [-1, grid**2]))
+        tokens = self.op("Add", self.linear(pixels, patches.projection), positions)
+        if patches.class_token is None:
+            return tokens
+        return self.op("Concat", patches.class_token[None], tokens, axis=0)
+
+    def _block(self, tokens: Value, block: Block, only: int | None = None) -> Value:
+        """With `only`, compute just that token's output."""
+        attention = block.attention
+        if only is None:
+            layers = [attention.query, attention.key, attention.value]
+            query, key, value = self.project(tokens, layers, block.norm)
+        else:
+            key, value = self.project(tokens, [attention.key, attention.value], block.norm)
+            tokens = self.op("Gather", tokens, [only])
+            [query] = self.project(tokens, [attention.query], block.norm)
+        batched = (self.op("Unsqueeze", part, [0]) for part in (query, key, value))
+        mixed = self.op("com.microsoft.MultiHeadAttention", *batched, num_heads=attention.heads)
+        [update] = self.project(self.op("Squeeze", mixed, [0]), [attention.output], None)
+        return self._feed_forward(self.op("Add", tokens, update), block.feed_forward)
+
+    def _feed_forward(self, tokens: Value, layers: FeedForward) -> Value:
+        if layers.gate:
+            gate, hidden = self.project(tokens, [layers.gate, layers.expand], layers.norm)
+            hidden = self.op("Mul", self._activate(gate, layers.activation), hidden)
+        else:
+            [hidden] = self.project(tokens, [layers.expand], layers.norm)
+            hidden = self._activate(hidden, layers.activation)
+        [update] = self.project(hidden, [layers.contract], None)
+        return self.op("Add", tokens, update)
+
+    def _activate(self, values: Value, activation: str) -> Value:
+        match activation:
+            case "gelu":
+                return self.op("Gelu", values)
+            case "gelu_pytorch_tanh":
+                return self.op("Gelu", values, approximate="tanh")
+            case "silu":
+                return self.op("com.microsoft.QuickGelu", values, alpha=1.0)
+        raise EncoderError(f'The model\'s activation function, "{activation}", is not supported.')
+
+    def _pool(self, tokens: Value, pool: AttentionPool) -> Value:
+        """Attend from the probe without projecting every token to a key and a value.
+
+        The query is constant, so it folds into the key weights, and the key bias cancels
+        in the softmax. The value layer is linear, so it can follow the averaging.
+        """
+        attention, width = pool.attention, len(pool.probe)
+        per_head = (attention.heads, -1, width)
+        query = attention.query.weight @ pool.probe + attention.query.bias
+        query /= np.float32(np.sqrt(width / attention.heads))
+        scorers = (query[:, None] * attention.key.weight).reshape(per_head).sum(axis=1)
+        shares = self.op("Softmax", self.op("Gemm", scorers, tokens, transB=1))
+        averages = self.op("Unsqueeze", self.op("MatMul", shares, tokens), [1])
+        values = attention.value.weight.reshape(per_head).transpose(0, 2, 1)
+        mixed = self.op("Reshape", self.op("MatMul", averages, values), [1, width])
+        token = self.linear(self.op("Add", mixed, attention.value.bias), attention.output)
+        return self._feed_forward(token, pool.feed_forward)
