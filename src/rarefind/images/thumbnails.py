@@ -8,7 +8,7 @@ from rarefind.images.decode import decode
 
 def thumbnail(file: BinaryIO, side: int) -> bytes:
     """An upright sRGB JPEG of the picture, with its longest side at most `side` and no tags."""
-    image = decode(file, side).image
+    image = decode(file, side, preview=True).image
     image.thumbnail((side, side))
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=85)
