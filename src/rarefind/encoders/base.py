@@ -61,3 +61,8 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def gist(error: Exception) -> str:
+    """Cut another library's error down to a phrase that fits in a one-line message."""
+    return str(error).strip().partition("\n")[0].rstrip(". ") or type(error).__name__

@@ -13,7 +13,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from rarefind.encoders import hub
-from rarefind.encoders.base import Floats
+from rarefind.encoders.base import Floats, gist
 from rarefind.encoders.cache import cached
 from rarefind.errors import EncoderError, NotFoundError
 
@@ -96,7 +96,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except (OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
         raise EncoderError(
-            f"Cannot read {path} ({error}). Delete {path.resolve()} and fetch it again."
+            f"Cannot read {path} ({gist(error)}). Delete {path.resolve()} and fetch it again."
         ) from error
 
 

@@ -38,9 +38,10 @@ _DINOV2_SIDE = 224
 class Shape:
     """What must be known of a model before its weights are read."""
 
-    family: str  # "siglip" or "dinov2"
+    family: str  # "siglip", "dinov2", or "other" for one that only transformers can run
     side: int
     dimensions: int
+    reads_text: bool
 
 
 def shape_of(checkpoint: Checkpoint) -> Shape | None:
@@ -48,9 +49,10 @@ def shape_of(checkpoint: Checkpoint) -> Shape | None:
     family = checkpoint.settings("config.json").get("model_type")
     if family == "siglip":
         config = siglip_config(checkpoint, "vision")
-        return Shape(family, config["image_size"], config["hidden_size"])
+        return Shape(family, config["image_size"], config["hidden_size"], reads_text=True)
     if family == "dinov2":
-        return Shape(family, _DINOV2_SIDE, _dinov2_config(checkpoint)["hidden_size"])
+        width = _dinov2_config(checkpoint)["hidden_size"]
+        return Shape(family, _DINOV2_SIDE, width, reads_text=False)
     return None
 
 

@@ -15,7 +15,7 @@ _OPSETS = {"": 21, "com.microsoft": 1}
 
 
 class Graph:
-    """A graph with one input of fixed shape."""
+    """A graph with one input of fixed shape, and one output."""
 
     def __init__(self, dtype: DTypeLike, shape: Sequence[int]) -> None:
         self.input = ir.val("input", ir.DataType.from_numpy(np.dtype(dtype)), shape)
@@ -28,10 +28,9 @@ class Graph:
         self._graph.append(node)
         return node.outputs[0]
 
-    def save(self, outputs: Sequence[Value], folder: Path) -> None:
-        for output in outputs:
-            output.dtype = ir.DataType.FLOAT
-        self._graph.outputs.extend(outputs)
+    def save(self, output: Value, folder: Path) -> None:
+        output.dtype = ir.DataType.FLOAT
+        self._graph.outputs.append(output)
         # The weights get a file of their own, which ONNX Runtime maps rather than copies.
         ir.save(ir.Model(self._graph, ir_version=10), folder / GRAPH_FILE, external_data="weights")
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from huggingface_hub import constants
 
+from rarefind.encoders.base import gist
 from rarefind.errors import EncoderError, NotFoundError
 
 _PATIENCE = 5  # seconds to wait for the hub's first answer
@@ -56,7 +57,6 @@ def _explained(repository: str, revision: str, patterns: Sequence[str]) -> Itera
                 f"{repository} is neither a folder nor a model that Hugging Face offers you "
                 f"at revision {revision}. Check the name; a private model needs `hf auth login`."
             ) from error
-        cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
         source = f"https://huggingface.co/{repository}/tree/{revision}"
         if revision == "main":
             advice = f"fetch the files at {source} into a folder, and use that as the encoder"
@@ -64,5 +64,5 @@ def _explained(repository: str, revision: str, patterns: Sequence[str]) -> Itera
             target = snapshot_folder(repository, revision)
             advice = f"fetch {', '.join(patterns)} from {source} and put them in {target}"
         raise EncoderError(
-            f"Cannot download {repository} ({cause}). Try again, or {advice}."
+            f"Cannot download {repository} ({gist(error)}). Try again, or {advice}."
         ) from error

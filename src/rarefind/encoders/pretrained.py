@@ -1,18 +1,19 @@
-"""SigLIP and DINOv2 checkpoints as encoders."""
+"""A pretrained checkpoint as an encoder, on the runtime that suits it and the machine."""
 
+import os
 import threading
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rarefind.encoders.base import Encoder, EncoderIdentity, Floats, usable_cores
-from rarefind.encoders.cache import cached
+from rarefind.encoders import onnx_pictures
+from rarefind.encoders.audit import PictureTower
+from rarefind.encoders.base import EncoderIdentity, Floats, usable_cores
 from rarefind.encoders.checkpoint import Checkpoint, find_checkpoint
-from rarefind.encoders.families import Shape, picture_tower, shape_of
-from rarefind.encoders.session import Session
-from rarefind.encoders.text import TextTower
+from rarefind.encoders.families import Shape, shape_of
+from rarefind.encoders.text import TOKENIZER_FILES, SiglipText
+from rarefind.encoders.torch_model import TorchModel, find_gpu, measure_shape
 from rarefind.errors import EncoderError
 
 if TYPE_CHECKING:
@@ -24,61 +25,95 @@ _BUILT_IN = {
         "google/siglip2-base-patch16-224",
         "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
         (*_PICTURE_FILES, "tokenizer_config.json", "tokenizer.model"),
-        Shape("siglip", side=224, dimensions=768),
+        Shape("siglip", side=224, dimensions=768, reads_text=True),
     ),
     "dinov2": (
         "facebook/dinov2-small",
         "ed25f3a31f01632728cabb09d1542f84ab7b0056",
         _PICTURE_FILES,
-        Shape("dinov2", side=224, dimensions=384),
+        Shape("dinov2", side=224, dimensions=384, reads_text=False),
     ),
 }
+_RUNTIMES = ("auto", "onnx", "onnx-float32", "torch")
+_CPU_BATCH, _GPU_BATCH = 4, 32
 
 
-def load_pretrained(name: str, revision: str | None) -> Encoder:
-    for alias, (repository, pinned, files, known) in _BUILT_IN.items():
+def load_pretrained(name: str, revision: str | None) -> "PretrainedEncoder":
+    for alias, (repository, pinned, files, shape) in _BUILT_IN.items():
         if name in (alias, repository):
             checkpoint = Checkpoint.on_hub(repository, revision or pinned, files)
-            return PretrainedEncoder(alias, checkpoint, known)
+            return PretrainedEncoder(alias, checkpoint, shape)
     checkpoint = find_checkpoint(name, revision)
-    if shape := shape_of(checkpoint):
-        return PretrainedEncoder(checkpoint.name, checkpoint, shape)
-    raise EncoderError(f"{name} is neither a SigLIP nor a DINOv2 model.")
+    shape = shape_of(checkpoint) or measure_shape(checkpoint)
+    return PretrainedEncoder(checkpoint.name, checkpoint, shape)
 
 
 class PretrainedEncoder:
-    batch_size = 4
+    """Each tower is opened on first use. The identity is the same on every runtime."""
 
     def __init__(self, name: str, checkpoint: Checkpoint, shape: Shape) -> None:
         preprocessing = f"whole picture, bilinear, {shape.side}x{shape.side}"
         self.identity = EncoderIdentity(name, checkpoint.revision, preprocessing, shape.dimensions)
-        self.reads_text = shape.family == "siglip"
+        self.reads_text = shape.reads_text
         self.side = shape.side
+        self.batch_size = _CPU_BATCH
         self.workers = usable_cores()
         self._checkpoint, self._shape = checkpoint, shape
-        self._lock = threading.Lock()
-        self._pictures: Session | None = None
-        self._text: TextTower | None = None
+        self._runtime = "torch" if shape.family == "other" else _chosen_runtime()
+        self._pictures: PictureTower | None = None
+        self._text: Callable[[str], Floats] | None = None
+        self._pictures_lock, self._text_lock = threading.Lock(), threading.Lock()
 
     def load(self) -> None:
-        def build(folder: Path) -> None:
-            from rarefind.encoders.transformer import Transformer
-
-            Transformer(picture_tower(self._checkpoint, self._shape)).save(folder)
-
-        with self._lock:
-            if self._pictures is None:
-                folder = cached(f"{self._checkpoint.revision}/float32", build)
-                self._pictures = Session(folder, bulk=True)
+        if self._shape.family == "siglip":
+            self._checkpoint.file(*TOKENIZER_FILES)  # now, so that searching works offline
+        with self._pictures_lock:
+            # Only here is a GPU looked for: one example picture is not worth starting PyTorch.
+            if self._runtime in ("auto", "torch") and find_gpu():
+                self.batch_size = _GPU_BATCH
+                if self._runtime == "auto":
+                    self._runtime, self._pictures = "torch", None
+        self._picture_tower()
 
     def encode(self, pictures: Sequence["Image"]) -> Floats:
-        self.load()
-        size = (self.side, self.side)
-        return np.array([self._pictures.vector(np.asarray(p.resize(size, 2))) for p in pictures])
+        from PIL.Image import Resampling
+
+        if not pictures:
+            return np.empty((0, self._shape.dimensions), np.float32)
+        resized = (p.resize((self.side, self.side), Resampling.BILINEAR) for p in pictures)
+        return self._picture_tower()(np.stack([np.asarray(picture) for picture in resized]))
 
     def encode_text(self, text: str) -> Floats:
         if not self.reads_text:
-            raise EncoderError(f"The encoder {self.identity.name} cannot read text.")
-        with self._lock:
-            self._text = self._text or TextTower(self._checkpoint)
-        return self._text.encode(text)
+            raise EncoderError(
+                f"This collection's encoder, {self.identity.name}, cannot read text. "
+                "Search with an example picture, or index a new collection with siglip2."
+            )
+        with self._text_lock:
+            self._text = self._text or self._open_text()
+        return self._text(text)
+
+    def _picture_tower(self) -> PictureTower:
+        with self._pictures_lock:
+            self._pictures = self._pictures or self._open_pictures()
+            return self._pictures
+
+    def _open_pictures(self) -> PictureTower:
+        if self._runtime == "torch":
+            model = TorchModel(self._checkpoint, find_gpu() or "cpu", self._shape.family)
+            return model.picture_tower()
+        if self._runtime == "onnx-float32":
+            return onnx_pictures.float32_tower(self._checkpoint, self._shape)
+        return onnx_pictures.fastest_tower(self._checkpoint, self._shape)
+
+    def _open_text(self) -> Callable[[str], Floats]:
+        if self._shape.family == "siglip":
+            return SiglipText(self._checkpoint)
+        return TorchModel(self._checkpoint, "cpu", self._shape.family).encode_text
+
+
+def _chosen_runtime() -> str:
+    runtime = os.environ.get("RAREFIND_RUNTIME") or "auto"
+    if runtime not in _RUNTIMES:
+        raise EncoderError(f'RAREFIND_RUNTIME is "{runtime}". Use one of {", ".join(_RUNTIMES)}.')
+    return runtime

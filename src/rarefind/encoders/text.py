@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
-from rarefind.encoders.base import Floats
+from rarefind.encoders.base import Floats, usable_cores
 from rarefind.encoders.cache import cached
 from rarefind.encoders.checkpoint import Checkpoint, Weights, reading
 from rarefind.encoders.families import TOKEN_TABLE, siglip_config, text_tower
@@ -15,6 +15,7 @@ from rarefind.errors import InvalidInputError
 # SentencePiece's own files come first: they load ten times as fast as tokenizer.json.
 TOKENIZER_FILES = ("tokenizer.model", "spiece.model", "tokenizer.json")
 _MOST_CHARACTERS = 10_000
+_MOST_THREADS = 8  # one short text cannot keep more busy
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
@@ -61,7 +62,7 @@ class Tokenizer:
         return ids + [self._padding] * (self._length - len(ids))
 
 
-class TextTower:
+class SiglipText:
     def __init__(self, checkpoint: Checkpoint) -> None:
         def build(folder: Path) -> None:
             from rarefind.encoders.transformer import Transformer
@@ -70,10 +71,11 @@ class TextTower:
 
         self._tokenizer = Tokenizer(checkpoint)
         self._weights = Weights(checkpoint)
-        self._session = Session(cached(f"{checkpoint.revision}/text", build), bulk=False)
+        graph = cached(f"{checkpoint.revision}/text", build)
+        self._session = Session(graph, packed=False, threads=min(usable_cores(), _MOST_THREADS))
 
-    def encode(self, text: str) -> Floats:
-        return self._session.vector(self._weights.rows(TOKEN_TABLE, self._tokenizer.ids(text)))
+    def __call__(self, text: str) -> Floats:
+        return self._session.run(self._weights.rows(TOKEN_TABLE, self._tokenizer.ids(text)))
 
 
 def _open_tokenizer(path: Path) -> tuple[Callable[[str], list[int]], Callable[[str], int]]:

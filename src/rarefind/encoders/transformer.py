@@ -35,9 +35,9 @@ class Transformer:
         self.op = self.graph.op
 
     def save(self, folder: Path) -> None:
-        self.graph.save([self.vector()], folder)
+        self.graph.save(self._vector(), folder)
 
-    def vector(self) -> Value:
+    def _vector(self) -> Value:
         tower = self.tower
         if isinstance(tower.embedding, Patches):
             tokens = self._embed(tower.embedding)
@@ -46,23 +46,21 @@ class Transformer:
         for block in tower.blocks[:-1]:
             tokens = self._block(tokens, block)
         if isinstance(tower.pooling, AttentionPool):
-            tokens = self.normalise(self._block(tokens, tower.blocks[-1]), tower.norm)
+            tokens = self._normalise(self._block(tokens, tower.blocks[-1]), tower.norm)
             vector = self._pool(tokens, tower.pooling)
         else:
             token = self._block(tokens, tower.blocks[-1], only=tower.pooling)
-            vector = self.normalise(token, tower.norm)
-        return self.linear(vector, tower.head) if tower.head else vector
+            vector = self._normalise(token, tower.norm)
+        return self._linear(vector, tower.head) if tower.head else vector
 
-    def project(self, tokens: Value, linears: Sequence[Linear], norm: Norm | None) -> list[Value]:
+    def project(self, tokens: Value, linears: Sequence[Linear]) -> list[Value]:
         """Apply several layers to the same tokens. Nearly all of the arithmetic is here."""
-        if norm:
-            tokens = self.normalise(tokens, norm)
-        return [self.linear(tokens, linear) for linear in linears]
+        return [self._linear(tokens, linear) for linear in linears]
 
-    def linear(self, tokens: Value, linear: Linear) -> Value:
+    def _linear(self, tokens: Value, linear: Linear) -> Value:
         return self.op("Gemm", tokens, linear.weight, linear.bias, transB=1)
 
-    def normalise(self, tokens: Value, norm: Norm) -> Value:
+    def _normalise(self, tokens: Value, norm: Norm) -> Value:
         return self.op("LayerNormalization", tokens, norm.gain, norm.bias, epsilon=norm.epsilon)
 
     def _embed(self, patches: Patches) -> Value:
@@ -77,34 +75,35 @@ class Transformer:
             "Resize", planes, None, None, [*planes.shape[:2], grid, grid], mode="cubic"
         )
         positions = self.op("Transpose", self.op("Reshape", planes, [-1, grid**2]))
-        tokens = self.op("Add", self.linear(pixels, patches.projection), positions)
+        tokens = self.op("Add", self._linear(pixels, patches.projection), positions)
         if patches.class_token is None:
             return tokens
         return self.op("Concat", patches.class_token[None], tokens, axis=0)
 
     def _block(self, tokens: Value, block: Block, only: int | None = None) -> Value:
         """With `only`, compute just that token's output."""
-        attention = block.attention
+        attention, normed = block.attention, self._normalise(tokens, block.norm)
         if only is None:
             layers = [attention.query, attention.key, attention.value]
-            query, key, value = self.project(tokens, layers, block.norm)
+            query, key, value = self.project(normed, layers)
         else:
-            key, value = self.project(tokens, [attention.key, attention.value], block.norm)
+            key, value = self.project(normed, [attention.key, attention.value])
+            [query] = self.project(self.op("Gather", normed, [only]), [attention.query])
             tokens = self.op("Gather", tokens, [only])
-            [query] = self.project(tokens, [attention.query], block.norm)
         batched = (self.op("Unsqueeze", part, [0]) for part in (query, key, value))
         mixed = self.op("com.microsoft.MultiHeadAttention", *batched, num_heads=attention.heads)
-        [update] = self.project(self.op("Squeeze", mixed, [0]), [attention.output], None)
+        [update] = self.project(self.op("Squeeze", mixed, [0]), [attention.output])
         return self._feed_forward(self.op("Add", tokens, update), block.feed_forward)
 
     def _feed_forward(self, tokens: Value, layers: FeedForward) -> Value:
+        normed = self._normalise(tokens, layers.norm)
         if layers.gate:
-            gate, hidden = self.project(tokens, [layers.gate, layers.expand], layers.norm)
+            gate, hidden = self.project(normed, [layers.gate, layers.expand])
             hidden = self.op("Mul", self._activate(gate, layers.activation), hidden)
         else:
-            [hidden] = self.project(tokens, [layers.expand], layers.norm)
+            [hidden] = self.project(normed, [layers.expand])
             hidden = self._activate(hidden, layers.activation)
-        [update] = self.project(hidden, [layers.contract], None)
+        [update] = self.project(hidden, [layers.contract])
         return self.op("Add", tokens, update)
 
     def _activate(self, values: Value, activation: str) -> Value:
@@ -132,5 +131,5 @@ class Transformer:
         averages = self.op("Unsqueeze", self.op("MatMul", shares, tokens), [1])
         values = attention.value.weight.reshape(per_head).transpose(0, 2, 1)
         mixed = self.op("Reshape", self.op("MatMul", averages, values), [1, width])
-        token = self.linear(self.op("Add", mixed, attention.value.bias), attention.output)
+        token = self._linear(self.op("Add", mixed, attention.value.bias), attention.output)
         return self._feed_forward(token, pool.feed_forward)

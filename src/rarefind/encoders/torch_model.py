@@ -1,0 +1,159 @@
+"""Any transformers image or image-text model, on a GPU where there is one."""
+
+import json
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from functools import cached_property, partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rarefind.encoders.audit import Audited, PictureTower
+from rarefind.encoders.base import Floats, Pixels, gist
+from rarefind.encoders.cache import cached
+from rarefind.encoders.checkpoint import Checkpoint
+from rarefind.encoders.families import Shape, colour_statistics
+from rarefind.encoders.text import check_length, tidy
+from rarefind.errors import EncoderError, RarefindError, import_extra
+
+_LINUX_GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # NVIDIA, AMD and WSL
+_USUAL_SIDE = 224
+
+
+def find_gpu() -> str | None:
+    """Name the device to use, without spending seconds on importing PyTorch in vain."""
+    if not (find_spec("torch") and find_spec("transformers")):
+        return None
+    if sys.platform == "linux" and not any(Path(node).exists() for node in _LINUX_GPU_DRIVERS):
+        return None
+    torch = import_extra("torch", "torch")
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else None
+
+
+def measure_shape(checkpoint: Checkpoint) -> Shape:
+    """Learn the shape of a model of any family by running it, once."""
+
+    def measure(folder: Path) -> None:
+        model = TorchModel(checkpoint, "cpu", "other")
+        side = _side(checkpoint)
+        vectors = model.encode(np.zeros((1, side, side, 3), np.uint8))
+        shape = Shape("other", side, vectors.shape[1], model.reads_text)
+        (folder / "shape.json").write_text(json.dumps(asdict(shape)))
+
+    folder = cached(f"{checkpoint.revision}/shape", measure)
+    return Shape(**json.loads((folder / "shape.json").read_text()))
+
+
+class TorchModel:
+    def __init__(self, checkpoint: Checkpoint, device: str, family: str) -> None:
+        self._torch = import_extra("torch", "torch")
+        self._transformers = import_extra("transformers", "torch")
+        self._checkpoint, self._device, self._family = checkpoint, device, family
+        self._lock = threading.Lock()  # one batch on the device, while the others are prepared
+        checkpoint.weight_files()
+        with self._explained():
+            model, loaded = self._open(
+                "AutoModel", dtype="float32", use_safetensors=True, output_loading_info=True
+            )
+            self._model = model.to(device)
+        # transformers fills in missing weights at random. A classifier often lacks the pooler.
+        missing = sorted(loaded["missing_keys"])
+        if needed := [name for name in missing if not name.startswith("pooler.")]:
+            raise EncoderError(f"The weights of {checkpoint.name} lack {needed[0]}.")
+        self._trained_pooler = not missing
+        self.reads_text = hasattr(model, "get_text_features")
+
+    def picture_tower(self) -> PictureTower:
+        if self._device == "cpu":
+            return self.encode
+        return Audited(partial(self.encode, half=True), self.encode)
+
+    def encode(self, pixels: Pixels, *, half: bool = False) -> Floats:
+        torch = self._torch
+        forward = getattr(self._model, "get_image_features", self._model)
+        with self._explained(), torch.inference_mode():
+            inputs = self._prepare(pixels)
+            with self._lock, torch.autocast(self._device, torch.float16, enabled=half):
+                return self._pooled(forward(**self._on_device(inputs)))
+
+    def encode_text(self, text: str) -> Floats:
+        text, config = tidy(text), self._model.config
+        length = config.text_config.max_position_embeddings
+        with self._lock, self._explained(), self._torch.inference_mode():
+            if config.model_type.startswith("siglip"):  # trained on padded, lower-case text
+                inputs = self._tokenizer([text.lower()], padding="max_length", max_length=length)
+            else:
+                inputs = self._tokenizer([text])
+            check_length(len(inputs["input_ids"][0]), length)
+            vectors = self._pooled(self._model.get_text_features(**self._on_device(inputs)))
+        return vectors.ravel()
+
+    def _prepare(self, pixels: Pixels) -> Mapping[str, Any]:
+        if self._family != "other":
+            return {"bytes": pixels}
+        inputs: Mapping[str, Any] = self._processor(
+            list(pixels), do_resize=False, do_center_crop=False, return_tensors="pt"
+        )
+        return inputs
+
+    def _on_device(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        move = partial(self._torch.as_tensor, device=self._device)
+        if "bytes" not in inputs:
+            return {name: move(values) for name, values in inputs.items()}
+        # Standardising on the device spares the decoding threads, and moves a quarter the data.
+        mean, deviation = map(move, self._colour_statistics)
+        return {"pixel_values": ((move(inputs["bytes"]) - mean) / deviation).permute(0, 3, 1, 2)}
+
+    def _pooled(self, output: Any) -> Floats:
+        if self._torch.is_tensor(output):
+            vectors = output
+        elif self._trained_pooler and getattr(output, "pooler_output", None) is not None:
+            vectors = output.pooler_output
+        elif output.last_hidden_state.ndim == 4:  # (pictures, channels, rows, columns)
+            vectors = output.last_hidden_state.mean(dim=(2, 3))
+        else:
+            vectors = output.last_hidden_state[:, 0]  # the class token
+        return np.asarray(vectors.flatten(1).float().cpu().numpy())
+
+    @cached_property
+    def _colour_statistics(self) -> tuple[Floats, Floats]:
+        return colour_statistics(self._checkpoint)
+
+    @cached_property
+    def _processor(self) -> Any:
+        return self._open("AutoImageProcessor")
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return self._open("AutoTokenizer")
+
+    def _open(self, kind: str, **options: Any) -> Any:
+        return getattr(self._transformers, kind).from_pretrained(
+            self._checkpoint.folder, local_files_only=True, trust_remote_code=False, **options
+        )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except RarefindError:
+            raise
+        except Exception as error:  # a model of any family may fail in any way
+            raise EncoderError(
+                f"transformers cannot run {self._checkpoint.name} on {self._device}: {gist(error)}."
+            ) from error
+
+
+def _side(checkpoint: Checkpoint) -> int:
+    """Find the side of the pictures that a model's own preprocessing would give it."""
+    settings = checkpoint.settings("preprocessor_config.json")
+    cropped = settings.get("do_center_crop", True) and settings.get("crop_size")
+    size = cropped or settings.get("size") or _USUAL_SIDE
+    return int(min(filter(None, size.values())) if isinstance(size, dict) else size)
