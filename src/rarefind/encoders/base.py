@@ -1,6 +1,7 @@
 """What every encoder offers, and how a collection tells encoders apart."""
 
 import os
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -65,4 +66,4 @@ def usable_cores() -> int:
 
 def gist(error: Exception) -> str:
     """Cut another library's error down to a phrase that fits in a one-line message."""
-    return str(error).strip().partition("\n")[0].rstrip(". ") or type(error).__name__
+    return textwrap.shorten(str(error), 200, placeholder=" ...") or type(error).__name__

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,10 @@ from rarefind.encoders.cache import cached
 from rarefind.errors import EncoderError, NotFoundError
 
 _MODEL_FILES = ("*.json", "*.model", "*.txt", "model*.safetensors")
+# SentencePiece's own files come first: they load many times faster than tokenizer.json.
+TOKENIZER_FILES = ("tokenizer.model", "spiece.model", "tokenizer.json")
+_PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
+_SETTINGS_FILES = ("config.json", *_PROCESSOR_FILES)
 _SHARD_INDEX = "model.safetensors.index.json"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
@@ -33,6 +38,8 @@ class Checkpoint:
     def on_hub(
         cls, repository: str, revision: str, files: Sequence[str] = _MODEL_FILES
     ) -> "Checkpoint":
+        if not re.fullmatch("[0-9a-f]{40}", revision):
+            raise EncoderError(f'"{revision}" is not the hash of a commit of {repository}.')
         return cls(repository, revision, hub.snapshot_folder(repository, revision), files)
 
     def file(self, *alternatives: str) -> Path:
@@ -49,6 +56,10 @@ class Checkpoint:
         path = self.file(name)
         with reading(path):
             return dict(json.loads(path.read_bytes()))
+
+    def picture_settings(self) -> dict[str, Any]:
+        settings = self.settings(self.file(*_PROCESSOR_FILES).name)
+        return dict(settings.get("image_processor", settings))
 
     def weight_files(self) -> list[Path]:
         path = self.file("model.safetensors", _SHARD_INDEX)
@@ -102,9 +113,9 @@ def reading(path: Path) -> Iterator[None]:
 
 def find_checkpoint(name: str, revision: str | None) -> Checkpoint:
     """Open a model folder or, failing that, a hub repository."""
-    folder = Path(name).expanduser()
-    if name and folder.is_dir():
-        checkpoint = Checkpoint(str(folder.resolve()), _digest(folder), folder.resolve())
+    if os.path.isdir(path := os.path.expanduser(name)):
+        folder = Path(path).resolve()
+        checkpoint = Checkpoint(str(folder), _digest(folder), folder)
         if revision not in (None, checkpoint.revision):
             raise EncoderError(
                 f"The model in {folder} has changed since this collection was made. "
@@ -112,10 +123,12 @@ def find_checkpoint(name: str, revision: str | None) -> Checkpoint:
             )
         return checkpoint
     if _HUB_NAME.fullmatch(name):
-        checkpoint = Checkpoint.on_hub(name, revision or hub.latest_revision(name))
-        # Alone, so that a model which cannot be used is refused before its weights are fetched.
-        Checkpoint.on_hub(name, checkpoint.revision, ["config.json"]).file("config.json")
-        return checkpoint
+        revision = revision or hub.latest_revision(name)
+        # Fetched alone, so that a model which cannot be used is refused before its weights come.
+        settings = Checkpoint.on_hub(name, revision, _SETTINGS_FILES)
+        settings.file("config.json")
+        settings.file(*_PROCESSOR_FILES)
+        return Checkpoint.on_hub(name, revision)
     raise NotFoundError(
         f'There is no encoder or model folder "{name}". Use siglip2, dinov2, classic, external, '
         'a folder, or a Hugging Face name such as "facebook/dinov2-base".'
@@ -124,7 +137,8 @@ def find_checkpoint(name: str, revision: str | None) -> Checkpoint:
 
 def _digest(folder: Path) -> str:
     """Hash a folder's model files. They are read again only when their size or time changes."""
-    paths = sorted({path for pattern in _MODEL_FILES for path in folder.glob(pattern)})
+    patterns = (*_SETTINGS_FILES, *TOKENIZER_FILES, "model*.safetensors")
+    paths = sorted(path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
     stamps = [(str(p.resolve()), p.stat().st_size, p.stat().st_mtime_ns) for p in paths]
 
     def write(target: Path) -> None:

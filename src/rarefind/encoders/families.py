@@ -78,7 +78,7 @@ def text_tower(checkpoint: Checkpoint) -> Tower:
 
 def colour_statistics(checkpoint: Checkpoint) -> tuple[Floats, Floats]:
     """Return the mean and deviation by which the model standardises 0..255 colours."""
-    settings = checkpoint.settings("preprocessor_config.json")
+    settings = checkpoint.picture_settings()
     mean, deviation = (
         np.full(3, settings.get(name, 0.5), np.float32) * np.float32(255)
         for name in ("image_mean", "image_std")

@@ -23,8 +23,10 @@ def snapshot_folder(repository: str, revision: str) -> Path:
 def latest_revision(repository: str) -> str:
     """Return the commit of the main branch, as it was when this machine first asked."""
     reference = _repository_folder(repository) / "refs" / "main"
-    if not reference.is_file():
+    if not (reference.is_file() and reference.stat().st_size):
         download(repository, "main", ["config.json"])
+    if not reference.is_file():
+        raise EncoderError(f"{repository} has no config.json, so it is not a transformers model.")
     return reference.read_text().strip()
 
 
@@ -35,9 +37,14 @@ def download(repository: str, revision: str, patterns: Sequence[str]) -> None:
     with _explained(repository, revision, patterns):
         # Unlike a download, this fails at once when there is no network.
         listing = model_info(repository, revision=revision, timeout=_PATIENCE).siblings or []
-        for name in (file.rfilename for file in listing):
+        # Weights go last, so that a run which finds them has the small files too.
+        for name in sorted((file.rfilename for file in listing), key=_holds_weights):
             if "/" not in name and any(fnmatch(name, pattern) for pattern in patterns):
                 hf_hub_download(repository, name, revision=revision)
+
+
+def _holds_weights(name: str) -> bool:
+    return name.endswith(".safetensors")
 
 
 def _repository_folder(repository: str) -> Path:

@@ -10,9 +10,9 @@ import numpy as np
 from rarefind.encoders import onnx_pictures
 from rarefind.encoders.audit import PictureTower
 from rarefind.encoders.base import EncoderIdentity, Floats, usable_cores
-from rarefind.encoders.checkpoint import Checkpoint, find_checkpoint
+from rarefind.encoders.checkpoint import TOKENIZER_FILES, Checkpoint, find_checkpoint
 from rarefind.encoders.families import Shape, shape_of
-from rarefind.encoders.text import TOKENIZER_FILES, SiglipText
+from rarefind.encoders.text import SiglipText
 from rarefind.encoders.torch_model import TorchModel, find_gpu, measure_shape
 from rarefind.errors import EncoderError
 

@@ -13,11 +13,12 @@ class Session:
     """A graph that is ready to run. Any number of threads may run it at once.
 
     `packed` weights are copied into the layout that multiplies fastest. Otherwise the
-    session opens at once, straight on the mapped file. By default a call stays on its
-    caller's thread, since one picture a core beats sharing each picture out.
+    session opens at once, straight on the mapped file. A call stays on its caller's
+    thread: one picture a core beats sharing each picture out, and on a busy machine
+    threads that wait for one another make even a single text slower.
     """
 
-    def __init__(self, folder: Path, *, packed: bool, threads: int = 1) -> None:
+    def __init__(self, folder: Path, *, packed: bool) -> None:
         # ONNX Runtime reports to Microsoft unless it finds this when it starts.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
@@ -25,8 +26,7 @@ class Session:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # failures arrive as exceptions
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.intra_op_num_threads = 1
         options.add_session_config_entry("session.disable_prepacking", "0" if packed else "1")
         try:
             self._session = onnxruntime.InferenceSession(

@@ -5,17 +5,14 @@ import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
-from rarefind.encoders.base import Floats, usable_cores
+from rarefind.encoders.base import Floats
 from rarefind.encoders.cache import cached
-from rarefind.encoders.checkpoint import Checkpoint, Weights, reading
+from rarefind.encoders.checkpoint import TOKENIZER_FILES, Checkpoint, Weights, reading
 from rarefind.encoders.families import TOKEN_TABLE, siglip_config, text_tower
 from rarefind.encoders.session import Session
 from rarefind.errors import InvalidInputError
 
-# SentencePiece's own files come first: they load ten times as fast as tokenizer.json.
-TOKENIZER_FILES = ("tokenizer.model", "spiece.model", "tokenizer.json")
 _MOST_CHARACTERS = 10_000
-_MOST_THREADS = 8  # one short text cannot keep more busy
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
@@ -72,7 +69,7 @@ class SiglipText:
         self._tokenizer = Tokenizer(checkpoint)
         self._weights = Weights(checkpoint)
         graph = cached(f"{checkpoint.revision}/text", build)
-        self._session = Session(graph, packed=False, threads=min(usable_cores(), _MOST_THREADS))
+        self._session = Session(graph, packed=False)
 
     def __call__(self, text: str) -> Floats:
         return self._session.run(self._weights.rows(TOKEN_TABLE, self._tokenizer.ids(text)))

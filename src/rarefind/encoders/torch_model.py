@@ -16,7 +16,7 @@ import numpy as np
 from rarefind.encoders.audit import Audited, PictureTower
 from rarefind.encoders.base import Floats, Pixels, gist
 from rarefind.encoders.cache import cached
-from rarefind.encoders.checkpoint import Checkpoint
+from rarefind.encoders.checkpoint import TOKENIZER_FILES, Checkpoint
 from rarefind.encoders.families import Shape, colour_statistics
 from rarefind.encoders.text import check_length, tidy
 from rarefind.errors import EncoderError, RarefindError, import_extra
@@ -53,8 +53,11 @@ def measure_shape(checkpoint: Checkpoint) -> Shape:
 
 class TorchModel:
     def __init__(self, checkpoint: Checkpoint, device: str, family: str) -> None:
-        self._torch = import_extra("torch", "torch")
-        self._transformers = import_extra("transformers", "torch")
+        try:
+            self._torch = import_extra("torch", "torch")
+            self._transformers = import_extra("transformers", "torch")
+        except RarefindError as error:
+            raise EncoderError(f"Cannot run {checkpoint.name} through PyTorch. {error}") from error
         self._checkpoint, self._device, self._family = checkpoint, device, family
         self._lock = threading.Lock()  # one batch on the device, while the others are prepared
         checkpoint.weight_files()
@@ -69,6 +72,8 @@ class TorchModel:
             raise EncoderError(f"The weights of {checkpoint.name} lack {needed[0]}.")
         self._trained_pooler = not missing
         self.reads_text = hasattr(model, "get_text_features")
+        if self.reads_text:
+            checkpoint.file(*TOKENIZER_FILES, "vocab.json", "vocab.txt")
 
     def picture_tower(self) -> PictureTower:
         if self._device == "cpu":
@@ -87,8 +92,9 @@ class TorchModel:
         text, config = tidy(text), self._model.config
         length = config.text_config.max_position_embeddings
         with self._lock, self._explained(), self._torch.inference_mode():
-            if config.model_type.startswith("siglip"):  # trained on padded, lower-case text
+            if config.model_type.startswith("siglip"):  # trained on lower case, padded, unmasked
                 inputs = self._tokenizer([text.lower()], padding="max_length", max_length=length)
+                inputs.pop("attention_mask", None)
             else:
                 inputs = self._tokenizer([text])
             check_length(len(inputs["input_ids"][0]), length)
@@ -135,9 +141,15 @@ class TorchModel:
         return self._open("AutoTokenizer")
 
     def _open(self, kind: str, **options: Any) -> Any:
-        return getattr(self._transformers, kind).from_pretrained(
-            self._checkpoint.folder, local_files_only=True, trust_remote_code=False, **options
-        )
+        logging = self._transformers.logging
+        verbosity = logging.get_verbosity()
+        logging.set_verbosity_error()  # or it reports every unused classifier weight
+        try:
+            return getattr(self._transformers, kind).from_pretrained(
+                self._checkpoint.folder, local_files_only=True, trust_remote_code=False, **options
+            )
+        finally:
+            logging.set_verbosity(verbosity)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -147,13 +159,13 @@ class TorchModel:
             raise
         except Exception as error:  # a model of any family may fail in any way
             raise EncoderError(
-                f"transformers cannot run {self._checkpoint.name} on {self._device}: {gist(error)}."
+                f"transformers cannot run {self._checkpoint.name} on {self._device} ({gist(error)})."
             ) from error
 
 
 def _side(checkpoint: Checkpoint) -> int:
     """Find the side of the pictures that a model's own preprocessing would give it."""
-    settings = checkpoint.settings("preprocessor_config.json")
+    settings = checkpoint.picture_settings()
     cropped = settings.get("do_center_crop", True) and settings.get("crop_size")
     size = cropped or settings.get("size") or _USUAL_SIDE
     return int(min(filter(None, size.values())) if isinstance(size, dict) else size)
