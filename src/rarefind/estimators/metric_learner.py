@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,14 +14,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from rarefind.errors import InvalidInputError
 from rarefind.estimators.constraints import Constraints, read_constraints
 from rarefind.estimators.holdout import image_folds
-from rarefind.estimators.parameters import COUNT, NON_NEGATIVE, check_parameter
+from rarefind.estimators.parameters import COUNT, FLOATS, NON_NEGATIVE, Auto, Seed, check_parameter
 
-Auto = Literal["auto"]
-Seed = int | np.random.RandomState | None
 Solver = Callable[..., np.ndarray]
 
-FLOATS = [np.float64, np.float32]
 DIMENSIONS = (1, 2, 4, 8, 12, 16, 23, 32, 45, 64, 90, 128, 256)
+DIMENSION_TOLERANCE = 0.03
 
 
 class LinearMapping(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -130,9 +128,20 @@ class MetricLearner(LinearMapping, ABC):
                 if not self._missing(training):
                     solve = self._solver(X[fold.training], training)
                     precisions += [fold.precisions(solve(**each), dimensions) for each in settings]
-        # Among equals, keep the most dimensions: nothing has shown that any may be thrown away.
-        setting, from_last = np.unravel_index(precisions[:, ::-1].argmax(), precisions.shape)
-        return settings[setting], dimensions[-1 - from_last]
+        return _best_of(settings, dimensions, precisions)
+
+
+def _best_of(
+    settings: list[dict[str, float]], dimensions: list[int], precisions: np.ndarray
+) -> tuple[dict[str, float], int]:
+    """Choose steadily from noisy precisions of shape (n_settings, n_dimensions).
+
+    A setting is judged by its best few dimensions. Of those nearly as good as its best, the
+    largest is kept: what the log finds useless may be what tells other concepts apart.
+    """
+    setting = np.sort(precisions, axis=1)[:, -3:].sum(axis=1).argmax()
+    good = precisions[setting] >= (1 - DIMENSION_TOLERANCE) * precisions[setting].max()
+    return settings[setting], dimensions[np.flatnonzero(good)[-1]]
 
 
 def _fix_signs(components: np.ndarray) -> np.ndarray:

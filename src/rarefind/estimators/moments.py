@@ -24,6 +24,12 @@ def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
         yield slice(start, min(start + step, n_rows))
 
 
+def column_deviations(variances: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Square roots of variances, but exactly 0 where a variance is only rounding error."""
+    deviations = np.sqrt(np.maximum(variances, 0))
+    return np.where(deviations > 1e-12 * np.abs(means), deviations, 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Moments:
     """For rows x with weights w: count = sum w, mean = sum w x / count, and
@@ -46,7 +52,8 @@ class Moments:
         """Read X once, a block at a time, and accumulate in float64."""
         n_features = X[:0].shape[1]
         total = cls.empty(n_features)
-        for rows in row_blocks(len(X), n_features):
+        # Blocks of wide rows stay tall, or adding up their scatters would cost more than they do.
+        for rows in row_blocks(len(X), min(n_features, 512)):
             total += cls._of_block(X[rows], None if weights is None else weights[rows])
         return total
 
@@ -69,10 +76,8 @@ class Moments:
 
     @property
     def deviation(self) -> np.ndarray:
-        """Each column's sample standard deviation; exactly 0 where it is only rounding error."""
-        variance = np.maximum(np.diag(self.scatter), 0) / max(self.count - 1, 1)
-        deviation = np.sqrt(variance)
-        return np.where(deviation > 1e-12 * np.abs(self.mean), deviation, 0)
+        """Each column's sample standard deviation."""
+        return column_deviations(np.diag(self.covariance), self.mean)
 
     def __add__(self, other: "Moments") -> "Moments":
         count = self.count + other.count

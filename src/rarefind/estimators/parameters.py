@@ -1,11 +1,20 @@
-"""Checks of an estimator's parameters, made when it is fitted."""
+"""The kinds of parameter that estimators take, and the checks made when they are fitted."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from math import isfinite
 from numbers import Integral, Real
+from typing import Literal
+
+import numpy as np
+from sklearn.utils import check_random_state
 
 from rarefind.errors import InvalidInputError
+
+Auto = Literal["auto"]
+Seed = int | np.random.RandomState | None
+
+FLOATS = [np.float64, np.float32]
 
 
 @dataclass(frozen=True)
@@ -39,3 +48,8 @@ def check_parameter(
     raise InvalidInputError(
         f"{type(estimator).__name__}'s {name} must be {' or '.join(allowed)}, but is {value!r}."
     )
+
+
+def draw_seed(random_state: Seed) -> int:
+    """One seed for all concepts, so that none depends on which others are fitted with it."""
+    return int(check_random_state(random_state).randint(2**30))

@@ -8,9 +8,9 @@ import numpy as np
 
 from rarefind.estimators.constraints import Constraints
 from rarefind.estimators.graphs import laplacian_scatter
-from rarefind.estimators.metric_learner import Auto, MetricLearner, Seed, Solver
+from rarefind.estimators.metric_learner import MetricLearner, Solver
 from rarefind.estimators.moments import row_blocks
-from rarefind.estimators.parameters import COUNT, check_parameter
+from rarefind.estimators.parameters import COUNT, Auto, Seed, check_parameter
 
 GRAM_RIDGE = 1e-3
 
@@ -60,7 +60,8 @@ class SemanticSubspace(MetricLearner):
     n_components : int, "auto" or None
         The dimension of the subspace. None keeps them all, in order.
     n_similar_neighbors, n_dissimilar_neighbors : int or "auto"
-        The paper's k1 and k2. An image with fewer averages over those that it has.
+        k1 and k2. The paper's 4 and 4 are noisier than the defaults. An image with fewer
+        averages over those that it has.
     gamma : float or "auto"
         The weight of the dissimilar images.
     beta : float or "auto"
@@ -77,18 +78,18 @@ class SemanticSubspace(MetricLearner):
     """
 
     _candidates: ClassVar[Mapping[str, Sequence[float]]] = {
-        "n_similar_neighbors": (4, 16),
-        "n_dissimilar_neighbors": (4, 16, 64),
-        "gamma": (1.0, 0.25, 0.5, 2.0, 4.0),
-        "beta": (0.0, 1.0, 7.0),
+        "n_similar_neighbors": (16, 4),
+        "n_dissimilar_neighbors": (64, 4, 16),
+        "gamma": (1.0, 0.1, 0.35, 0.7, 1.4, 3.0),
+        "beta": (0.5, 0.0, 2.0, 7.0),
     }
 
     def __init__(
         self,
         n_components: int | Auto | None = "auto",
         *,
-        n_similar_neighbors: int | Auto = 4,
-        n_dissimilar_neighbors: int | Auto = 4,
+        n_similar_neighbors: int | Auto = 16,
+        n_dissimilar_neighbors: int | Auto = 64,
         gamma: float | Auto = "auto",
         beta: float | Auto = "auto",
         random_state: Seed = 0,
