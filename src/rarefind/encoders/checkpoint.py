@@ -77,7 +77,7 @@ class Weights:
         self._file_of: dict[str, Any] = {}
         for path in checkpoint.weight_files():
             with reading(path):
-                file = safe_open(path, "numpy")
+                file: Any = safe_open(path, "numpy")
             self._file_of.update(dict.fromkeys(file.keys(), file))
 
     def __contains__(self, name: str) -> bool:

@@ -27,6 +27,7 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # failures arrive as exceptions
         options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # reusing freed buffers keeps them in the CPU's cache
         options.add_session_config_entry("session.disable_prepacking", "0" if packed else "1")
         try:
             self._session = onnxruntime.InferenceSession(

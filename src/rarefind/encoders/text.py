@@ -4,6 +4,7 @@ import string
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from rarefind.encoders.base import Floats
 from rarefind.encoders.cache import cached
@@ -75,7 +76,7 @@ class SiglipText:
         return self._session.run(self._weights.rows(TOKEN_TABLE, self._tokenizer.ids(text)))
 
 
-def _open_tokenizer(path: Path) -> tuple[Callable[[str], list[int]], Callable[[str], int]]:
+def _open_tokenizer(path: Path) -> tuple[Callable[[str], list[int]], Callable[[str], Any]]:
     """Return the functions from a text to its ids, and from one token to its id."""
     if path.suffix == ".model":
         from sentencepiece import SentencePieceProcessor

@@ -158,9 +158,8 @@ class TorchModel:
         except RarefindError:
             raise
         except Exception as error:  # a model of any family may fail in any way
-            raise EncoderError(
-                f"transformers cannot run {self._checkpoint.name} on {self._device} ({gist(error)})."
-            ) from error
+            task = f"{self._checkpoint.name} on {self._device}"
+            raise EncoderError(f"transformers cannot run {task} ({gist(error)}).") from error
 
 
 def _side(checkpoint: Checkpoint) -> int:

@@ -69,11 +69,10 @@ class Transformer:
         pixels = self.op("Reshape", pixels, [grid, size, grid, size * 3])
         pixels = self.op("Transpose", pixels, perm=[0, 2, 1, 3])
         pixels = self.op("Cast", self.op("Reshape", pixels, [grid**2, -1]), to=ir.DataType.FLOAT)
+        trained = patches.positions.transpose(2, 0, 1)[None]
         # ONNX's cubic resampling is PyTorch's bicubic, and changes nothing at the same size.
-        planes = patches.positions.transpose(2, 0, 1)[None]
-        planes = self.op(
-            "Resize", planes, None, None, [*planes.shape[:2], grid, grid], mode="cubic"
-        )
+        sizes = [*trained.shape[:2], grid, grid]
+        planes = self.op("Resize", trained, None, None, sizes, mode="cubic")
         positions = self.op("Transpose", self.op("Reshape", planes, [-1, grid**2]))
         tokens = self.op("Add", self._linear(pixels, patches.projection), positions)
         if patches.class_token is None:

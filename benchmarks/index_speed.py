@@ -1,0 +1,143 @@
+"""Time `Collection.index` beside two float32 peers that run the same model on the same files.
+
+    python -m benchmarks.index_speed [DATA] [--encoder dinov2] [--pictures 120] [--rounds 3]
+
+The peers are as strong as we could make them. Both decode JPEGs at reduced scale in threads,
+and neither hashes or stores anything. ONNX Runtime runs rarefind's own float32 graph, one
+picture a core. All three are warmed up first, and then take turns; the best round counts.
+"""
+
+import argparse
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import torch
+import transformers
+from PIL import Image, ImageOps
+
+from rarefind import Collection
+from rarefind.encoders import load_encoder
+from rarefind.encoders.base import usable_cores
+from rarefind.encoders.checkpoint import Checkpoint, find_checkpoint
+from rarefind.encoders.families import colour_statistics, shape_of
+from rarefind.encoders.onnx_pictures import float32_tower
+
+REPOSITORIES = {"siglip2": "google/siglip2-base-patch16-224", "dinov2": "facebook/dinov2-small"}
+SIZE = (224, 224)
+TORCH_BATCH = 8
+WARM_UP = 12
+
+Indexer = Callable[[Path], int]  # encodes a folder, and returns how many pictures it held
+
+
+def pixels(path: Path) -> np.ndarray:
+    with Image.open(path) as image:
+        image.draft("RGB", SIZE)
+        upright = ImageOps.exif_transpose(image).convert("RGB")
+    return np.asarray(upright.resize(SIZE, Image.Resampling.BILINEAR))
+
+
+def pytorch_peer(checkpoint: Checkpoint) -> Indexer:
+    model = transformers.AutoModel.from_pretrained(checkpoint.folder)
+    tower = getattr(model, "vision_model", model)
+    mean, deviation = colour_statistics(checkpoint)
+
+    def prepare(paths: list[Path]) -> torch.Tensor:
+        batch = (np.stack([pixels(path) for path in paths]) - mean) / deviation
+        return torch.from_numpy(batch).permute(0, 3, 1, 2)
+
+    def index(folder: Path) -> int:
+        paths = sorted(folder.iterdir())
+        batches = [paths[i : i + TORCH_BATCH] for i in range(0, len(paths), TORCH_BATCH)]
+        with ThreadPoolExecutor(usable_cores()) as pool, torch.inference_mode():
+            return sum(len(tower(batch).pooler_output) for batch in pool.map(prepare, batches))
+
+    return index
+
+
+def onnx_peer(checkpoint: Checkpoint) -> Indexer:
+    tower = float32_tower(checkpoint, shape_of(checkpoint))
+
+    def index(folder: Path) -> int:
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            return len([*pool.map(lambda path: tower(pixels(path)[None]), folder.iterdir())])
+
+    return index
+
+
+def small_jpeg(data: Path) -> Callable[[int, Path], object]:
+    paths = sorted((data / "corel5k/images").rglob("*.jpeg"))
+    order = np.random.default_rng(0).permutation(len(paths))
+    return lambda number, target: shutil.copyfile(paths[order[number]], target)
+
+
+def camera_photo(data: Path) -> Callable[[int, Path], object]:
+    """Make any number of distinct pictures from a few, each as costly to decode as its source."""
+    photos = [path.read_bytes() for path in sorted((data / "camera").iterdir())]
+
+    def write(number: int, target: Path) -> None:
+        variant, source = divmod(number, len(photos))
+        jpeg, at = bytearray(photos[source]), 2
+        while jpeg[at + 1] != 0xDB:  # skip to the first quantisation table
+            at += 2 + int.from_bytes(jpeg[at + 2 : at + 4])
+        jpeg[at + 5] = 1 + variant  # its first entry sets the contrast
+        target.write_bytes(jpeg)
+
+    return write
+
+
+def race(name: str, write: Callable[[int, Path], object], pictures: int, rounds: int) -> None:
+    checkpoint = find_checkpoint(REPOSITORIES[name], load_encoder(name).identity.revision)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Collection(Path(scratch, "collection"), encoder=name) as collection,
+    ):
+        indexers = {
+            "rarefind": lambda folder: collection.index(folder).added,
+            "ONNX Runtime": onnx_peer(checkpoint),
+            "transformers": pytorch_peer(checkpoint),
+        }
+        rates: dict[str, list[float]] = {indexer: [] for indexer in indexers}
+        first = 0
+        for count in [WARM_UP] + [pictures] * rounds:
+            folder = Path(scratch, f"from-{first}")
+            folder.mkdir()
+            for number in range(first, first + count):
+                write(number, folder / f"{number}.jpg")
+            first += count
+            for indexer, index in indexers.items():
+                started = time.perf_counter()
+                if index(folder) != count:
+                    raise SystemExit(f"{indexer} did not encode all {count} pictures")
+                rates[indexer].append(count / (time.perf_counter() - started))
+    for indexer, (_, *timed) in rates.items():
+        each = ", ".join(f"{rate:.1f}" for rate in timed)
+        ratio = max(rates["rarefind"][1:]) / max(timed)
+        print(f"  {indexer:13}{max(timed):6.1f} pictures/s ({each}); rarefind is {ratio:.2f}x")
+
+
+def main() -> None:
+    kinds = {"small": small_jpeg, "camera": camera_photo}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", nargs="?", type=Path, default=os.environ.get("RAREFIND_DATA"))
+    parser.add_argument("--encoder", choices=REPOSITORIES, default="siglip2")
+    parser.add_argument("--only", choices=kinds, help="one kind of file")
+    parser.add_argument("--pictures", type=int, default=120, help="in each round")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    if arguments.data is None:
+        parser.error("name the data folder, or set RAREFIND_DATA")
+    os.environ["RAREFIND_RUNTIME"] = "onnx"  # the peers get no GPU either
+    for kind in [arguments.only] if arguments.only else kinds:
+        print(f"{arguments.encoder}, {kind} JPEGs, {usable_cores()} cores")
+        race(arguments.encoder, kinds[kind](arguments.data), arguments.pictures, arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()
