@@ -98,6 +98,12 @@ def test_a_faulty_file_is_named(siglip, name, fault):
         load_encoder(str(siglip)).encode_text("a fox")
 
 
+def test_a_folder_with_a_gap_gets_no_identity(dinov2):
+    (dinov2 / "preprocessor_config.json").unlink()
+    with pytest.raises(EncoderError, match=r"has no preprocessor_config\.json"):
+        load_encoder(str(dinov2))
+
+
 def test_a_missing_tensor_is_named(dinov2):
     rewrite_weights(dinov2, lambda weights: {k: v for k, v in weights.items() if "cls" not in k})
     with pytest.raises(EncoderError, match=r"lack embeddings\.cls_token"):

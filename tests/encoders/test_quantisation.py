@@ -1,5 +1,8 @@
 """The int8 model, and the checks that guard it."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
@@ -71,7 +74,10 @@ class Towers:
 
     def __init__(self):
         self.exact_pictures = 0
-        self.audited = Audited(lambda errors: np.c_[np.ones(len(errors)), errors], self.exact)
+        self.audited = Audited(self.fast, self.exact)
+
+    def fast(self, errors):
+        return np.c_[np.ones(len(errors)), errors]
 
     def exact(self, errors):
         self.exact_pictures += len(errors)
@@ -90,6 +96,19 @@ def test_a_faithful_tower_is_kept_and_seldom_checked():
 def test_a_tower_that_errs_from_the_start_yields_no_vector(caplog):
     assert Towers().errors_left([0.5] * 100) == [0] * 100
     assert caplog.text.count("float32") == 1
+
+
+def test_no_thread_slips_past_the_first_checks():
+    towers, all_checking = Towers(), threading.Barrier(6, timeout=10)
+
+    def exact(errors):
+        if len(errors) == 1:
+            all_checking.wait()
+        return towers.exact(errors)
+
+    audited = Audited(towers.fast, exact)
+    with ThreadPoolExecutor(6) as pool:
+        assert not np.vstack([*pool.map(audited, np.full((6, 4), 0.5))])[:, 1].any()
 
 
 def test_a_tower_that_starts_to_err_is_soon_dropped():

@@ -48,7 +48,6 @@ class Audited:
             self._unchecked += pictures
             if not self._checks_owed and self._unchecked < _PICTURES_BETWEEN_CHECKS:
                 return False
-            self._checks_owed = max(self._checks_owed - 1, 0)
             self._unchecked = 0
             return True
 
@@ -58,8 +57,8 @@ class Audited:
         agrees = bool(vector @ truth > _LEAST_COSINE * lengths)
         with self._lock:
             self._agreements.append(agrees)
-            if not agrees:
-                self._checks_owed = _CHECKS_AFTER_FAILURE
+            # Paid off only now, so that no other thread's batch slips by during a check.
+            self._checks_owed = max(self._checks_owed - 1, 0) if agrees else _CHECKS_AFTER_FAILURE
             if self._trusted and self._agreements.count(False) > 1:
                 self._trusted = False
                 logger.warning("The fast model errs on these pictures; going on in float32.")

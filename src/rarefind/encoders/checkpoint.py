@@ -116,6 +116,9 @@ def find_checkpoint(name: str, revision: str | None) -> Checkpoint:
     if os.path.isdir(path := os.path.expanduser(name)):
         folder = Path(path).resolve()
         checkpoint = Checkpoint(str(folder), _digest(folder), folder)
+        # A gap is refused now, before a collection records a revision that filling it would change.
+        _require_settings(checkpoint)
+        checkpoint.weight_files()
         if revision not in (None, checkpoint.revision):
             raise EncoderError(
                 f"The model in {folder} has changed since this collection was made. "
@@ -125,9 +128,7 @@ def find_checkpoint(name: str, revision: str | None) -> Checkpoint:
     if _HUB_NAME.fullmatch(name):
         revision = revision or hub.latest_revision(name)
         # Fetched alone, so that a model which cannot be used is refused before its weights come.
-        settings = Checkpoint.on_hub(name, revision, _SETTINGS_FILES)
-        settings.file("config.json")
-        settings.file(*_PROCESSOR_FILES)
+        _require_settings(Checkpoint.on_hub(name, revision, _SETTINGS_FILES))
         return Checkpoint.on_hub(name, revision)
     raise NotFoundError(
         f'There is no encoder or model folder "{name}". Use siglip2, dinov2, classic, external, '
@@ -135,9 +136,14 @@ def find_checkpoint(name: str, revision: str | None) -> Checkpoint:
     )
 
 
+def _require_settings(checkpoint: Checkpoint) -> None:
+    checkpoint.file("config.json")
+    checkpoint.file(*_PROCESSOR_FILES)
+
+
 def _digest(folder: Path) -> str:
-    """Hash a folder's model files. They are read again only when their size or time changes."""
-    patterns = (*_SETTINGS_FILES, *TOKENIZER_FILES, "model*.safetensors")
+    """Hash the files that decide a picture's vector, again only if their size or time changes."""
+    patterns = (*_SETTINGS_FILES, "model*.safetensors")
     paths = sorted(path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
     stamps = [(str(p.resolve()), p.stat().st_size, p.stat().st_mtime_ns) for p in paths]
 

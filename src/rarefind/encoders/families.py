@@ -79,6 +79,8 @@ def text_tower(checkpoint: Checkpoint) -> Tower:
 def colour_statistics(checkpoint: Checkpoint) -> tuple[Floats, Floats]:
     """Return the mean and deviation by which the model standardises 0..255 colours."""
     settings = checkpoint.picture_settings()
+    if not settings.get("do_normalize", True):
+        settings = {"image_mean": 0, "image_std": 1}
     mean, deviation = (
         np.full(3, settings.get(name, 0.5), np.float32) * np.float32(255)
         for name in ("image_mean", "image_std")

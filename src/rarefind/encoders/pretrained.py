@@ -59,7 +59,11 @@ class PretrainedEncoder:
         self.batch_size = _CPU_BATCH
         self.workers = usable_cores()
         self._checkpoint, self._shape = checkpoint, shape
-        self._runtime = "torch" if shape.family == "other" else _chosen_runtime()
+        runtime = _chosen_runtime()
+        self._needs_torch = runtime == "torch" or shape.family == "other"
+        self._may_use_gpu = runtime in ("auto", "torch")
+        self._float32 = runtime == "onnx-float32"
+        self._gpu: str | None = None
         self._pictures: PictureTower | None = None
         self._text: Callable[[str], Floats] | None = None
         self._pictures_lock, self._text_lock = threading.Lock(), threading.Lock()
@@ -68,11 +72,9 @@ class PretrainedEncoder:
         if self._shape.family == "siglip":
             self._checkpoint.file(*TOKENIZER_FILES)  # now, so that searching works offline
         with self._pictures_lock:
-            # Only here is a GPU looked for: one example picture is not worth starting PyTorch.
-            if self._runtime in ("auto", "torch") and find_gpu():
-                self.batch_size = _GPU_BATCH
-                if self._runtime == "auto":
-                    self._runtime, self._pictures = "torch", None
+            # Only here is a GPU looked for: one example picture is not worth starting one.
+            if self._may_use_gpu and not self._gpu and (gpu := find_gpu()):
+                self._gpu, self._pictures, self.batch_size = gpu, None, _GPU_BATCH
         self._picture_tower()
 
     def encode(self, pictures: Sequence["Image"]) -> Floats:
@@ -99,10 +101,10 @@ class PretrainedEncoder:
             return self._pictures
 
     def _open_pictures(self) -> PictureTower:
-        if self._runtime == "torch":
-            model = TorchModel(self._checkpoint, find_gpu() or "cpu", self._shape.family)
+        if self._gpu or self._needs_torch:
+            model = TorchModel(self._checkpoint, self._gpu or "cpu", self._shape.family)
             return model.picture_tower()
-        if self._runtime == "onnx-float32":
+        if self._float32:
             return onnx_pictures.float32_tower(self._checkpoint, self._shape)
         return onnx_pictures.fastest_tower(self._checkpoint, self._shape)
 

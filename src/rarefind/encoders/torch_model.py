@@ -3,7 +3,7 @@
 import json
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cached_property, partial
@@ -84,9 +84,10 @@ class TorchModel:
         torch = self._torch
         forward = getattr(self._model, "get_image_features", self._model)
         with self._explained(), torch.inference_mode():
-            inputs = self._prepare(pixels)
+            processed = self._process(pixels) if self._family == "other" else None
             with self._lock, torch.autocast(self._device, torch.float16, enabled=half):
-                return self._pooled(forward(**self._on_device(inputs)))
+                inputs = processed.to(self._device) if processed else self._standardise(pixels)
+                return self._pooled(forward(**inputs))
 
     def encode_text(self, text: str) -> Floats:
         text, config = tidy(text), self._model.config
@@ -98,24 +99,22 @@ class TorchModel:
             else:
                 inputs = self._tokenizer([text])
             check_length(len(inputs["input_ids"][0]), length)
-            vectors = self._pooled(self._model.get_text_features(**self._on_device(inputs)))
-        return vectors.ravel()
+            inputs = inputs.convert_to_tensors("pt").to(self._device)
+            return self._pooled(self._model.get_text_features(**inputs)).ravel()
 
-    def _prepare(self, pixels: Pixels) -> Mapping[str, Any]:
-        if self._family != "other":
-            return {"bytes": pixels}
-        inputs: Mapping[str, Any] = self._processor(
+    def _process(self, pixels: Pixels) -> Any:
+        """Apply a model's own preprocessing, except that it may neither resize nor crop."""
+        return self._processor(
             list(pixels), do_resize=False, do_center_crop=False, return_tensors="pt"
         )
-        return inputs
 
-    def _on_device(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        move = partial(self._torch.as_tensor, device=self._device)
-        if "bytes" not in inputs:
-            return {name: move(values) for name, values in inputs.items()}
-        # Standardising on the device spares the decoding threads, and moves a quarter the data.
-        mean, deviation = map(move, self._colour_statistics)
-        return {"pixel_values": ((move(inputs["bytes"]) - mean) / deviation).permute(0, 3, 1, 2)}
+    def _standardise(self, pixels: Pixels) -> dict[str, Any]:
+        """Do it on the device, which spares the decoding threads and moves a quarter the data."""
+        values, mean, deviation = (
+            self._torch.as_tensor(array, device=self._device)
+            for array in (pixels, *self._colour_statistics)
+        )
+        return {"pixel_values": ((values - mean) / deviation).permute(0, 3, 1, 2)}
 
     def _pooled(self, output: Any) -> Floats:
         if self._torch.is_tensor(output):
@@ -158,8 +157,10 @@ class TorchModel:
         except RarefindError:
             raise
         except Exception as error:  # a model of any family may fail in any way
-            task = f"{self._checkpoint.name} on {self._device}"
-            raise EncoderError(f"transformers cannot run {task} ({gist(error)}).") from error
+            message = f"transformers cannot run {self._checkpoint.name} ({gist(error)})."
+            if self._device != "cpu":
+                message += " Set RAREFIND_RUNTIME=onnx to leave the GPU out."
+            raise EncoderError(message) from error
 
 
 def _side(checkpoint: Checkpoint) -> int:
