@@ -1,0 +1,1 @@
+"""Tables, vectors, boxes and folders of pictures, read from and written for other tools."""

@@ -1,0 +1,52 @@
+"""Add vectors that were made elsewhere."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from rarefind.exchange.vectors import VectorBatch, read_vectors
+from rarefind.images.formats import IMAGE_SUFFIXES
+from rarefind.images.sources import PathLike, is_url
+from rarefind.importing.report import ImportReport
+from rarefind.indexing.supplied import VectorBlock, add_vectors
+from rarefind.store import Store
+
+_WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+
+
+def import_vectors(store: Store, source: PathLike, *, ids: PathLike | None = None) -> ImportReport:
+    """Stream a file of vectors into the collection. `ids` is a file that names its rows."""
+    source = Path(source).expanduser()
+    ids_file = None if ids is None else Path(ids).expanduser()
+    total = 0
+
+    def blocks() -> Iterator[VectorBlock]:
+        nonlocal total
+        for batch in read_vectors(source, ids_file):
+            total += len(batch.vectors)
+            yield batch.ids, batch.vectors, _pictures(batch, (ids_file or source).parent)
+
+    added = add_vectors(store, blocks())
+    return ImportReport(added, total - added)
+
+
+def _pictures(batch: VectorBatch, base: Path) -> list[str | None] | None:
+    """Where each vector's picture is: at its path, or at its id if that is a picture's path."""
+    written = batch.paths or batch.ids
+    first = next(filter(None, written), "")
+    if not batch.paths and os.path.splitext(first)[1].lower() not in IMAGE_SUFFIXES:
+        return None
+    bases = str(base.absolute()), os.getcwd()
+    found = next((b for b in bases if os.path.isfile(_located(first, b) or "")), None)
+    if found is None and not batch.paths:
+        return None
+    return [_located(path, found or bases[0]) for path in written]
+
+
+def _located(path: str, base: str) -> str | None:
+    if os.path.isabs(path) or is_url(path) or path.startswith("~"):
+        return path
+    if not path or _WINDOWS_ROOT.match(path):  # which cannot be opened from here
+        return None
+    return os.path.join(base, path.replace("\\", "/"))

@@ -1,0 +1,71 @@
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from rarefind.exchange.references import AmbiguousReferenceError, ImageFinder
+from rarefind.store import FileRecord, ImageRecord, Store
+
+PATHS = [
+    "/mnt/survey/site1/100CAM/IMG_1.JPG",
+    "/mnt/survey/site2/100CAM/IMG_1.JPG",
+    unicodedata.normalize("NFD", "/mnt/survey/forêt/héron.jpg"),
+    "/mnt/survey/007.png",
+    "/mnt/survey/case/a.jpg",
+    "/mnt/survey/case/A.jpg",
+    "s3://bucket/traps/b.jpg",
+]
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    store = Store(tmp_path_factory.mktemp("references"), create=True)
+    rows = store.images.add([ImageRecord(f"id{i}") for i in range(7)], np.ones((7, 2), np.float16))
+    store.files.record([FileRecord(path, None, row) for path, row in zip(PATHS, rows, strict=True)])
+    store.files.add_folder("/mnt/survey/")
+    store.files.add_folder("s3://bucket/traps/")
+    return store
+
+
+@pytest.mark.parametrize(
+    ("reference", "row"),
+    [
+        ("id1", 1),
+        ("/mnt/survey/site2/100CAM/IMG_1.JPG", 1),
+        ("site2/100CAM/IMG_1.JPG", 1),
+        (".\\site2\\100cam\\img_1.jpg", 1),
+        ("D:\\backup\\survey\\site2\\100CAM\\IMG_1.JPG", 1),
+        ("\\\\nas\\renamed\\site1\\100CAM\\IMG_1.JPG", 0),
+        ("forêt/héron.jpg", 2),
+        ("file:///mnt/survey/for%C3%AAt/h%C3%A9ron.jpg", 2),
+        ("héron.jpg", 2),
+        ("007", 3),
+        ("case/A.jpg", 5),
+        ("s3://bucket/traps/b.jpg", 6),
+        ("7", None),
+        ("", None),
+        ("site3/100CAM/IMG_1.JPG", None),
+        ("elsewhere/007.png", None),
+        ("D:\\survey\\site1\\héron.jpg", None),
+    ],
+)
+def test_a_reference_finds_its_own_image_or_none(store, tmp_path, reference, row):
+    assert ImageFinder(store, tmp_path).rows([reference]) == [row]
+
+
+def test_a_path_is_first_tried_beside_its_table(store):
+    finder = ImageFinder(store, Path("/mnt/survey/site2"))
+    assert finder.rows(["100CAM/IMG_1.JPG", "../007.png"]) == [1, 3]
+
+
+@pytest.mark.parametrize("reference", ["IMG_1.JPG", "100CAM/IMG_1.JPG", "case/a.JPG"])
+def test_a_path_that_fits_two_images_is_refused(store, tmp_path, reference):
+    with pytest.raises(AmbiguousReferenceError, match="Give more of its path"):
+        ImageFinder(store, tmp_path).rows([reference])
+
+
+def test_two_folders_elsewhere_are_never_taken_for_one_here(store, tmp_path):
+    years = [f"D:/{year}/site1/100CAM/IMG_1.JPG" for year in (2023, 2024)]
+    assert ImageFinder(store, tmp_path).rows(years) == [None, None]
+    assert ImageFinder(store, tmp_path).rows([years[0], "D:/survey/007.png"]) == [None, 3]
