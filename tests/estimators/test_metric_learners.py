@@ -106,11 +106,12 @@ def test_tuning_is_not_fooled_by_a_log_that_can_be_memorised(rng):
     assert shares[0] > 2 * shares[1]
 
 
-def test_folds_hold_out_whole_images(rng):
+def test_folds_hold_out_images_and_then_whole_groups():
     X = np.arange(40.0)[:, None]
     folds = list(image_folds(X, Groups(np.arange(40) % 2), np.random.RandomState(0)))
     held_out = [fold.gallery.ravel().astype(int) for fold in folds]
-    assert sorted(np.concatenate(held_out)) == list(range(40))
+    assert sorted(np.concatenate(held_out[:4])) == list(range(40))
+    assert sorted(set(rows % 2).pop() for rows in held_out[4:]) == [0, 1]
     for fold, rows in zip(folds, held_out, strict=True):
         assert not fold.training[rows].any()
         queries = rows[fold.queries, None]

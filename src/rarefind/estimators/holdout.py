@@ -42,26 +42,37 @@ class Fold:
 def image_folds(
     X: np.ndarray, constraints: Constraints, random: np.random.RandomState
 ) -> Iterator[Fold]:
-    """Hold out each quarter of the rows in turn, if any two of them are similar."""
-    fold_of_row = random.permutation(len(X)) % N_FOLDS
-    for fold in range(min(N_FOLDS, len(X))):
-        held_out = fold_of_row == fold
-        among = constraints.among(held_out)
-        chunklets = among.chunklets()
-        with_partner = np.flatnonzero(np.bincount(chunklets)[chunklets] > 1)
-        if not with_partner.size:
-            continue
-        queries = random.permutation(with_partner)[:MOST_QUERIES]
-        similar = among.similar_to(queries).toarray() > 0
-        similar[np.arange(len(queries)), queries] = False
+    """Hold out each quarter of the images in turn, then each quarter of the chunklets.
 
-        # A large gallery is sampled, but each query keeps at least one partner.
-        shuffled = random.permutation(len(chunklets))
-        partners = shuffled[similar[:, shuffled].argmax(axis=1)]
-        gallery = np.unique(np.concatenate([queries, partners, shuffled[:MOST_GALLERY]]))
-        yield Fold(
-            training=~held_out,
-            gallery=X[np.flatnonzero(held_out)[gallery]],
-            queries=np.searchsorted(gallery, queries),
-            relevant=similar[:, gallery],
-        )
+    The first four folds ask for new images of known concepts, and the others for new concepts.
+    """
+    for units in (np.arange(len(X)), constraints.chunklets()):
+        fold_of_row = (random.permutation(units.max() + 1) % N_FOLDS)[units]
+        for number in np.unique(fold_of_row):
+            if fold := _hold_out(X, constraints, fold_of_row == number, random):
+                yield fold
+
+
+def _hold_out(
+    X: np.ndarray, constraints: Constraints, held_out: np.ndarray, random: np.random.RandomState
+) -> Fold | None:
+    """None if there would be nothing to learn from, or nothing to find."""
+    among = constraints.among(held_out)
+    if held_out.all() or not among.has_similar:
+        return None
+    chunklets = among.chunklets()
+    with_partner = np.flatnonzero(np.bincount(chunklets)[chunklets] > 1)
+    queries = random.permutation(with_partner)[:MOST_QUERIES]
+    similar = among.similar_to(queries).astype(bool).toarray()
+    similar[np.arange(len(queries)), queries] = False
+
+    # A large gallery is sampled, but each query keeps at least one partner.
+    shuffled = random.permutation(len(chunklets))
+    partners = shuffled[similar[:, shuffled].argmax(axis=1)]
+    gallery = np.unique(np.concatenate([queries, partners, shuffled[:MOST_GALLERY]]))
+    return Fold(
+        training=~held_out,
+        gallery=X[np.flatnonzero(held_out)[gallery]],
+        queries=np.searchsorted(gallery, queries),
+        relevant=similar[:, gallery],
+    )

@@ -19,7 +19,7 @@ from rarefind.estimators.parameters import COUNT, FLOATS, NON_NEGATIVE, Auto, Se
 Solver = Callable[..., np.ndarray]
 
 DIMENSIONS = (1, 2, 4, 8, 12, 16, 23, 32, 45, 64, 90, 128, 256)
-DIMENSION_TOLERANCE = 0.03
+TOLERANCE = 0.03
 
 
 class LinearMapping(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -51,7 +51,7 @@ class MetricLearner(LinearMapping, ABC):
     random_state: Seed
 
     _candidates: ClassVar[Mapping[str, Sequence[float]]]
-    """What "auto" tries for each parameter. The first serves when nothing can be held out."""
+    """What "auto" tries for each parameter. An earlier value stays unless clearly beaten."""
 
     _needs: ClassVar[Sequence[str]] = ()
     """The kinds of constraint that the method cannot do without."""
@@ -136,12 +136,16 @@ def _best_of(
 ) -> tuple[dict[str, float], int]:
     """Choose steadily from noisy precisions of shape (n_settings, n_dimensions).
 
-    A setting is judged by its best few dimensions. Of those nearly as good as its best, the
-    largest is kept: what the log finds useless may be what tells other concepts apart.
+    Of the settings nearly as good as the best, each judged by its best few dimensions, the first
+    is kept. Of its dimensions nearly as good as the best, the largest is kept: what the log finds
+    useless may be what tells other concepts apart.
     """
-    setting = np.sort(precisions, axis=1)[:, -3:].sum(axis=1).argmax()
-    good = precisions[setting] >= (1 - DIMENSION_TOLERANCE) * precisions[setting].max()
-    return settings[setting], dimensions[np.flatnonzero(good)[-1]]
+
+    def nearly_best(values: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(values >= (1 - TOLERANCE) * values.max())
+
+    setting = nearly_best(np.sort(precisions, axis=1)[:, -3:].sum(axis=1))[0]
+    return settings[setting], dimensions[nearly_best(precisions[setting])[-1]]
 
 
 def _fix_signs(components: np.ndarray) -> np.ndarray:

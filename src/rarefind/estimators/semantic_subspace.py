@@ -80,7 +80,7 @@ class SemanticSubspace(MetricLearner):
     _candidates: ClassVar[Mapping[str, Sequence[float]]] = {
         "n_similar_neighbors": (16, 4),
         "n_dissimilar_neighbors": (64, 4, 16),
-        "gamma": (1.0, 0.1, 0.35, 0.7, 1.4, 3.0),
+        "gamma": (1.0, 1.5, 0.6, 3.0, 0.2),
         "beta": (0.5, 0.0, 2.0, 7.0),
     }
 

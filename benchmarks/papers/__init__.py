@@ -1,0 +1,1 @@
+"""The two papers' experiments, and timings of their estimators and descriptors."""

@@ -1,0 +1,1 @@
+"""Both papers' comparisons, on any labelled vectors."""
