@@ -28,8 +28,9 @@ def test_concepts_fitted_together_score_as_if_fitted_alone(classifier, rng):
     assert classifier.fit(X, Y[:, :1]).decision_function(X).shape == (400, 1)
 
 
-def test_a_float32_memory_map_scores_like_an_array(classifier, rng, tmp_path):
-    X = rng.normal(size=(300, 5)).astype(np.float32)
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_a_narrow_memory_map_scores_like_an_array(classifier, rng, tmp_path, dtype):
+    X = rng.normal(size=(300, 5)).astype(dtype)
     np.save(tmp_path / "X.npy", X)
     mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
     expected = classifier.fit(X.astype(float), X[:, 0] > 1).decision_function(X.astype(float))

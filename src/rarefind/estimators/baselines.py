@@ -105,7 +105,8 @@ class RCA(ChunkletLearner):
         def solve(ridge: float) -> np.ndarray:
             whitening = ridge_whitening(within, ridge)
             directions = np.linalg.eigh(whitening.T @ total @ whitening).eigenvectors
-            return (whitening @ directions).T[::-1]
+            components: np.ndarray = (whitening @ directions).T[::-1]
+            return components
 
         return solve
 

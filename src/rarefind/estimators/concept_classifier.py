@@ -14,11 +14,12 @@ from rarefind.errors import InvalidInputError
 from rarefind.estimators.moments import row_blocks
 from rarefind.estimators.parameters import FLOATS
 
+STORED_FLOATS = [*FLOATS, np.float16]  # widened a block at a time, so a memory map stays on disk
 MOST_CALIBRATION_ROWS = 5000
 MOST_FALSE_PER_POSITIVE = 3
 
 
-class ConceptClassifier(ClassifierMixin, BaseEstimator, ABC):
+class ConceptClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """Scores each concept against all other rows.
 
     y may hold two classes (the greater is the concept), more classes (each is a concept), or a
@@ -51,7 +52,7 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _scores(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        rows = validate_data(self, X, reset=False, dtype=FLOATS)
+        rows = validate_data(self, X, reset=False, dtype=STORED_FLOATS)
         scores = np.empty((len(rows), len(self.thresholds_)))
         for block in row_blocks(len(rows), max(rows.shape[1], 1024)):
             scores[block] = self._score_block(rows[block].astype(np.float64, copy=False))
@@ -59,7 +60,7 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _read(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Check X and y. Returns X, and a mask of its rows for each concept."""
-        rows, labels = validate_data(self, X, y, dtype=FLOATS, multi_output=True)
+        rows, labels = validate_data(self, X, y, dtype=STORED_FLOATS, multi_output=True)
         labels = labels.toarray() if sparse.issparse(labels) else labels
         self._label_dtype = labels.dtype
         if labels.ndim == 2 and ((labels == 0) | (labels == 1)).all():

@@ -80,12 +80,12 @@ class Pairs:
 
     def similar_scatter(self, X: np.ndarray) -> np.ndarray:
         """The mean of (x_i - x_j)(x_i - x_j)' over the similar pairs."""
-        return laplacian_scatter(X, self.similar) / len(self.similar)
+        return laplacian_scatter(X, self.similar, 1 / len(self.similar))
 
     def between_scatter(self, means: np.ndarray) -> np.ndarray:
         """The mean of (m_i - m_j)(m_i - m_j)' over the chunklets that a dissimilar pair joins."""
         links = Pairs.by_vote(len(means), NO_PAIRS, self.chunklets()[self.dissimilar]).dissimilar
-        return laplacian_scatter(means, links) / max(len(links), 1)
+        return laplacian_scatter(means, links, 1 / max(len(links), 1))
 
     def sample_dissimilar(self, most: int, random: np.random.RandomState) -> np.ndarray:
         """The dissimilar pairs, or a sample if there are more than `most`."""
@@ -135,11 +135,12 @@ class Groups:
         # Over the pairs of n rows, the differences scatter n times as much as the rows do.
         sizes = self._sizes()
         offsets = X - chunklet_means(X, self.labels)[self.labels]
-        total: np.ndarray = offsets.T @ (offsets * sizes[self.labels, None])
-        return total / (sizes @ (sizes - 1) / 2)
+        n_pairs = sizes @ (sizes - 1) / 2
+        scatter: np.ndarray = offsets.T @ (offsets * (sizes / n_pairs)[self.labels, None])
+        return scatter
 
     def between_scatter(self, means: np.ndarray) -> np.ndarray:
-        return 2 * Moments.of(means).covariance
+        return np.asarray(2 * Moments.of(means).covariance)
 
     def sample_dissimilar(self, most: int, random: np.random.RandomState) -> np.ndarray:
         # With rows sorted by group, a row's partners are all those after the end of its group.

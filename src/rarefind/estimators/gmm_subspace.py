@@ -230,7 +230,7 @@ def _with_spread(model: SubspaceModel, whole: Moments) -> SubspaceModel:
     if not model.is_point:
         return model
     scale = reciprocal(whole.deviation)
-    return replace(model, projection=np.diag(scale / np.sqrt(max(np.count_nonzero(scale), 1))))
+    return replace(model, projection=np.diag(scale / np.sqrt(np.count_nonzero(scale) or 1)))
 
 
 def _read_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
@@ -244,4 +244,5 @@ def _read_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
             f"sample_weight must hold {n_rows} weights, none negative and not all zero."
         )
     # Weights count copies, so fractions are scaled up until the lightest row counts once.
-    return weights / min(1.0, float(weights[weights > 0].min()))
+    copies: np.ndarray = weights / min(1, weights[weights > 0].min())
+    return copies

@@ -55,7 +55,8 @@ def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     distances: np.ndarray = (-2 * A) @ B.T
     distances += np.vecdot(A, A)[:, None]
     distances += np.vecdot(B, B)
-    return np.maximum(distances, 0, out=distances)
+    np.maximum(distances, 0, out=distances)
+    return distances
 
 
 def nearest_listed(X: np.ndarray, pairs: np.ndarray, k: int) -> np.ndarray:

@@ -22,7 +22,7 @@ DIMENSIONS = (1, 2, 4, 8, 12, 16, 23, 32, 45, 64, 90, 128, 256)
 TOLERANCE = 0.03
 
 
-class LinearMapping(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class LinearMapping(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Maps rows by `components_`, to a space where Euclidean distance is the learned metric."""
 
     components_: np.ndarray

@@ -72,7 +72,7 @@ class Moments:
     @property
     def covariance(self) -> np.ndarray:
         """The sample covariance, scatter / (count - 1); zero for a single row."""
-        return self.scatter / max(self.count - 1, 1)
+        return np.asarray(self.scatter / max(self.count - 1, 1))
 
     @property
     def deviation(self) -> np.ndarray:

@@ -51,7 +51,7 @@ class SubspaceModel:
     @property
     def is_point(self) -> bool:
         """Whether the set had no spread, as one row or copies of one have not."""
-        return self.projection.shape[1] == 0
+        return self.projection.size == 0
 
     def distances(self, X: np.ndarray) -> np.ndarray:
         """chi = sqrt((1 / numP) sum_i Y_i^2 / lambda_i) (equations 5 and 6).

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -40,14 +41,14 @@ class Split:
         train, test = (
             replace(part, labels=part.labels[:, kept]) for part in (self.train, self.test)
         )
-        return Split([self.concepts[each] for each in np.flatnonzero(kept)], train, test)
+        return Split(list(compress(self.concepts, kept)), train, test)
 
     def measurable(self) -> "Split":
         """Without the concepts that lack a positive or a negative on either side."""
         mixed = [
             part.labels.any(axis=0) & ~part.labels.all(axis=0) for part in (self.train, self.test)
         ]
-        return self.only(mixed[0] & mixed[1])
+        return self.only(np.logical_and.reduce(mixed))
 
     def mapped(self, transformer: BaseEstimator) -> "Split":
         """With vectors mapped by a transformer that is fitted on the training rows."""
