@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,6 +33,8 @@ class FoundBox(NamedTuple):
     path: str
     width: int
     height: int
+    concept: str | None
+    """None for a picture that shows none, which gets no annotation."""
     box: Box | None
     score: float
 
@@ -159,32 +161,33 @@ def as_fractions(path: Path, detection: Detection, size: Size | None) -> Box | N
     return (left, top, right, bottom) if left < right and top < bottom else None
 
 
-def coco_document(concept: str, found: Iterable[FoundBox], negatives: Iterable[FoundBox]) -> Any:
-    """COCO JSON of one category. A match without a box gets the whole picture's."""
-    images: list[dict[str, Any]] = []
-    annotations = []
-    for is_match, pictures in ((True, found), (False, negatives)):
-        for path, width, height, box, score in pictures:
-            number = len(images) + 1
-            images.append({"id": number, "file_name": path, "width": width, "height": height})
-            if is_match:
-                left, top, right, bottom = box or (0, 0, 1, 1)
-                pixels = left * width, top * height, (right - left) * width, (bottom - top) * height
-                annotations.append(
-                    {
-                        "id": number,
-                        "image_id": number,
-                        "category_id": 1,
-                        "bbox": [round(value, 2) for value in pixels],
-                        "area": round(pixels[2] * pixels[3], 2),
-                        "iscrowd": 0,
-                        "score": score,
-                    }
-                )
+def coco_document(concepts: Sequence[str], found: Iterable[FoundBox]) -> dict[str, Any]:
+    """COCO JSON with a category for each concept. A match without a box gets the whole picture."""
+    categories = {name: number for number, name in enumerate(concepts, 1)}
+    images: dict[str, dict[str, Any]] = {}
+    annotations: list[dict[str, Any]] = []
+    for path, width, height, concept, box, score in found:
+        image = images.setdefault(
+            path, {"id": len(images) + 1, "file_name": path, "width": width, "height": height}
+        )
+        if concept is not None:
+            left, top, right, bottom = box or (0, 0, 1, 1)
+            pixels = left * width, top * height, (right - left) * width, (bottom - top) * height
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": image["id"],
+                    "category_id": categories[concept],
+                    "bbox": [round(value, 2) for value in pixels],
+                    "area": round(pixels[2] * pixels[3], 2),
+                    "iscrowd": 0,
+                    "score": score,
+                }
+            )
     return {
-        "info": {"description": f"Matches of {concept}, exported by rarefind"},
+        "info": {"description": "Exported by rarefind"},
         "licenses": [],
-        "categories": [{"id": 1, "name": concept}],
-        "images": images,
+        "categories": [{"id": number, "name": name} for name, number in categories.items()],
+        "images": list(images.values()),
         "annotations": annotations,
     }

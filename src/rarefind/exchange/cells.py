@@ -41,6 +41,11 @@ def as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def printable(path: str) -> str:
+    r"""A path as valid text: a byte that is not UTF-8 is spelled like \xe9."""
+    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def composed(text: str) -> str:
     """One spelling for accents, which macOS stores as separate characters."""
     return unicodedata.normalize("NFC", text)

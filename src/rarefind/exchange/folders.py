@@ -11,8 +11,8 @@ from itertools import count
 from pathlib import Path
 
 from rarefind.errors import InvalidInputError
-from rarefind.exchange.cells import folded
-from rarefind.exchange.writing import new_file, printable, writing
+from rarefind.exchange.cells import folded, printable
+from rarefind.exchange.writing import new_file, writing
 from rarefind.images.sources import File, is_url, open_file
 
 NEGATIVE_PREFIX = "not_"

@@ -1,5 +1,6 @@
 """Stream vectors that were made elsewhere, in batches, so that a file may exceed the memory."""
 
+import json
 import re
 import zipfile
 import zlib
@@ -28,6 +29,9 @@ from rarefind.exchange.table import (
     some,
     split_header,
 )
+
+ENCODER_KEY = b"rarefind.encoder"
+"""Where a Parquet file that rarefind wrote records the identity of its encoder."""
 
 _ID_COLUMNS = ("id", *IMAGE_COLUMNS, "ids", "name", "key")
 _PATH_COLUMNS = (*PATH_COLUMNS, "paths", "filenames")
@@ -69,6 +73,14 @@ def read_vectors(path: Path, ids_file: Path | None = None) -> Iterator[VectorBat
         raise InvalidInputError(
             f"{path} has {count:,} vectors, but {ids_file} has {len(listed[0]):,} ids."
         )
+
+
+def recorded_encoder(path: Path) -> dict[str, Any] | None:
+    if path.suffix.lower() not in records.PARQUET_SUFFIXES:
+        return None
+    with records.open_parquet(path) as file:
+        recorded = (file.schema_arrow.metadata or {}).get(ENCODER_KEY)
+    return None if recorded is None else dict(json.loads(recorded))
 
 
 def _batches(path: Path, may_hold_ids: bool) -> Iterator[VectorBatch]:

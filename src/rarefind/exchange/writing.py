@@ -3,18 +3,17 @@
 import json
 import os
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from rarefind.errors import ConflictError, InvalidInputError, RarefindError
-from rarefind.exchange.cells import FORMULA_START, PLAIN_NUMBER
+from rarefind.exchange.cells import FORMULA_START, PLAIN_NUMBER, printable
 
 _TEXT_BATCH_VALUES = 500_000
 
@@ -51,44 +50,50 @@ def new_file(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
 
 
-def text_column(values: Iterable[str | None]) -> pa.Array:
-    """Texts as Arrow holds them. A file name's bytes that are not UTF-8 are spelled like \\xe9."""
-    values = list(values)
+def text_column(values: Sequence[str | None]) -> pa.Array:
+    """Texts as Arrow holds them. Not every file name is one."""
     try:
         return pa.array(values, pa.string())
     except UnicodeEncodeError:
         return pa.array([value and printable(value) for value in values], pa.string())
 
 
-def printable(path: str) -> str:
-    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+def as_pandas(table: pa.Table) -> Any:
+    try:
+        import pandas
+    except ImportError as error:
+        raise RarefindError("This needs pandas. Install it with: pip install pandas") from error
+    return table.to_pandas(types_mapper={pa.bool_(): pandas.BooleanDtype()}.get)
 
 
-def write_table(parts: Iterable[pa.Table], file: BinaryIO, format: str) -> None:
-    """Write the parts of one table, of which there is at least one, holding one at a time."""
-    parts = iter(parts)
-    first = next(parts)
-    parts = chain([first], parts)
-    if format == "parquet":
-        from pyarrow import parquet
-
-        # Numbers neither repeat nor compress, and trying is most of the time that vectors take.
-        texts = [field.name for field in first.schema if pa.types.is_string(field.type)]
-        with parquet.ParquetWriter(file, first.schema, use_dictionary=texts) as writer:
-            for part in parts:
+def write_table(parts: Iterable[pa.Table], file: IO[bytes], format: str) -> int:
+    """Write the parts of one table, of which there is at least one, and count the rows."""
+    count = 0
+    with ExitStack() as stack:
+        for number, part in enumerate(parts):
+            count += len(part)
+            if format == "parquet":
+                if number == 0:
+                    writer = stack.enter_context(_parquet_writer(file, part.schema))
                 writer.write_table(part)
-    elif format == "jsonl":
-        for part in parts:
-            _write_json_lines(part, file)
-    else:
-        for part in parts:
-            options = pyarrow.csv.WriteOptions(
-                include_header=part is first, delimiter="\t" if format == "tsv" else ","
-            )
-            pyarrow.csv.write_csv(_for_spreadsheets(part), file, options)
+            elif format == "jsonl":
+                _write_json_lines(part, file)
+            else:
+                delimiter = "\t" if format == "tsv" else ","
+                options = pyarrow.csv.WriteOptions(include_header=number == 0, delimiter=delimiter)
+                pyarrow.csv.write_csv(_for_spreadsheets(part), file, options)
+    return count
 
 
-def _write_json_lines(table: pa.Table, file: BinaryIO) -> None:
+def _parquet_writer(file: IO[bytes], schema: pa.Schema) -> Any:
+    from pyarrow.parquet import ParquetWriter
+
+    # Numbers do not repeat, and looking for repeats would be most of the time that vectors take.
+    texts = [field.name for field in schema if pa.types.is_string(field.type)]
+    return ParquetWriter(file, schema, use_dictionary=texts, write_statistics=texts)
+
+
+def _write_json_lines(table: pa.Table, file: IO[bytes]) -> None:
     encode = json.JSONEncoder(ensure_ascii=False).encode
     width = sum(getattr(field.type, "list_size", 1) for field in table.schema)
     for batch in table.to_batches(max(1, _TEXT_BATCH_VALUES // width)):

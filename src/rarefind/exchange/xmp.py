@@ -35,10 +35,10 @@ def sidecar(keywords: Iterable[str]) -> bytes:
 
 def write_sidecars(
     keywords: Mapping[str, set[str]], roots: Sequence[str], folder: Path, *, short_names: bool
-) -> int:
+) -> tuple[int, int]:
     """Write a sidecar for each picture path into a mirror of the indexed folders, `roots`.
 
-    It is named a.jpg.xmp, or a.xmp with `short_names`. Returns how many were new.
+    It is named a.jpg.xmp, or a.xmp with `short_names`. Counts the sidecars, and the new ones.
     """
     merged: dict[Path, set[str]] = {}
     for path, words in keywords.items():
@@ -56,7 +56,7 @@ def write_sidecars(
     for target in contents.keys() - present:
         with new_file(target) as file:
             file.write(contents[target])
-    return len(contents) - len(present)
+    return len(contents), len(contents) - len(present)
 
 
 def _mirrored(path: str, roots: Sequence[str]) -> Path:

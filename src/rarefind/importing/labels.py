@@ -146,11 +146,10 @@ def _class_label(
         )
     if {folded(other) for other in classes} == {"yes", "no"}:
         raise InvalidInputError(f"{folder} holds yes and no folders. Name their --concept.")
-    positive = name.removeprefix(NEGATIVE_PREFIX)
-    meant = concept_name(positive if positive in classes else name)
+    meant = concept_name(name.removeprefix(NEGATIVE_PREFIX) or name)
     if concept is not None and folded(meant) != folded(concept):
         return None
-    return meant, positive == name or positive not in classes
+    return meant, not name.startswith(NEGATIVE_PREFIX)
 
 
 def _images_of(store: Store, files: list[File]) -> list[int | None]:

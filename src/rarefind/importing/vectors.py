@@ -5,30 +5,51 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from rarefind.exchange.vectors import VectorBatch, read_vectors
+from rarefind.errors import EncoderError
+from rarefind.exchange.vectors import VectorBatch, read_vectors, recorded_encoder
 from rarefind.images.formats import IMAGE_SUFFIXES
 from rarefind.images.sources import PathLike, is_url
 from rarefind.importing.report import ImportReport
+from rarefind.indexing.report import OnProgress, Progress, ignore_progress
 from rarefind.indexing.supplied import VectorBlock, add_vectors
 from rarefind.store import Store
 
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
-def import_vectors(store: Store, source: PathLike, *, ids: PathLike | None = None) -> ImportReport:
+def import_vectors(
+    store: Store,
+    source: PathLike,
+    *,
+    ids: PathLike | None = None,
+    progress: OnProgress = ignore_progress,
+) -> ImportReport:
     """Stream a file of vectors into the collection. `ids` is a file that names its rows."""
     source = Path(source).expanduser()
     ids_file = None if ids is None else Path(ids).expanduser()
+    _refuse_other_encoder(store, source)
     total = 0
 
     def blocks() -> Iterator[VectorBlock]:
         nonlocal total
         for batch in read_vectors(source, ids_file):
             total += len(batch.vectors)
+            progress(Progress("importing", total, None))
             yield batch.ids, batch.vectors, _pictures(batch, (ids_file or source).parent)
 
     added = add_vectors(store, blocks())
     return ImportReport(added, total - added)
+
+
+def _refuse_other_encoder(store: Store, source: Path) -> None:
+    theirs, ours = recorded_encoder(source), store.settings.get("encoder")
+    if theirs is None or "external" in (theirs["name"], ours["name"]):
+        return
+    if theirs | {"name": ours["name"]} != ours:  # a model's folder may have moved
+        raise EncoderError(
+            f"{source} holds vectors of {theirs['name']} (revision {theirs['revision']}), which "
+            f"cannot be mixed with this collection's {ours['name']} (revision {ours['revision']})."
+        )
 
 
 def _pictures(batch: VectorBatch, base: Path) -> list[str | None] | None:

@@ -1,0 +1,117 @@
+"""The rows of an export: which images of a concept it holds, and what it says of each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rarefind.errors import InvalidInputError
+from rarefind.exchange.writing import text_column
+from rarefind.hits import Hit
+
+if TYPE_CHECKING:
+    from rarefind.collection import Collection
+    from rarefind.search import Search
+
+ROWS_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True)
+class Selection:
+    """One concept's hits to export, with the no marks last."""
+
+    concept: str
+    hits: Sequence[Hit]
+    rows: list[int]
+    frames: list[int] | None
+    """By event: how many selected images each hit stands for."""
+
+
+def select(
+    search: "Search",
+    *,
+    top: int | None = None,
+    marked: bool | None = None,
+    negatives: bool = False,
+    by_event: bool = False,
+) -> Selection:
+    """The matches; or the `top` hits; or only those `marked` yes (True) or no (False).
+
+    `negatives` adds the no marks. `by_event` keeps the best image of each event.
+    """
+    if top is not None and marked is not None:
+        raise InvalidInputError("Export either the top hits or the marked images, not both.")
+    if marked is not None:
+        hits = list(search.marked(marked))
+    else:
+        hits = list(search.matches() if top is None else search.top(top))
+    if negatives and marked is not False:
+        hits += search.marked(False)
+    photos = search.collection
+    found = photos.store.images.rows_of(hit.id for hit in hits)
+    rows, frames = [found[hit.id] for hit in hits], None
+    if by_event:
+        is_no = np.array([hit.mark is False for hit in hits], dtype=int)
+        groups = 2 * photos.events[rows] + is_no
+        # A person's yes is the best evidence of an event, whatever the scores say.
+        order = np.argsort([hit.mark is None for hit in hits], kind="stable")
+        _, firsts, counts = np.unique(groups[order], return_index=True, return_counts=True)
+        best = order[firsts]
+        kept = np.argsort(best)
+        hits, rows = [hits[i] for i in best[kept]], [rows[i] for i in best[kept]]
+        frames = counts[kept].tolist()
+    return Selection(search.name or search.text or "search", hits, rows, frames)
+
+
+def hits_table(hits: Sequence[Hit]) -> pa.Table:
+    """A column for each field of a hit."""
+    return pa.table(
+        {
+            "id": text_column([hit.id for hit in hits]),
+            "path": text_column([hit.path for hit in hits]),
+            "score": pa.array([hit.score for hit in hits], pa.float64()),
+            "probability": pa.array([hit.probability for hit in hits], pa.float64()),
+            "mark": pa.array([hit.mark for hit in hits], pa.bool_()),
+            "box": pa.array([hit.box for hit in hits], pa.list_(pa.float64())),
+        }
+    )
+
+
+def table_parts(photos: "Collection", selections: Sequence[Selection]) -> Iterator[pa.Table]:
+    """The exported table in parts, of which there is always one."""
+    metadata_columns = photos.store.metadata.columns()
+    for selection in selections:
+        for start in range(0, len(selection.rows) or 1, ROWS_AT_ONCE):
+            yield _part(photos, selection, slice(start, start + ROWS_AT_ONCE), metadata_columns)
+
+
+def _part(
+    photos: "Collection", selection: Selection, part: slice, metadata_columns: list[str]
+) -> pa.Table:
+    store, rows, hits = photos.store, selection.rows[part], hits_table(selection.hits[part])
+    dates = [record.taken for record in store.images.records(rows)]
+    columns = {
+        "id": hits["id"],
+        "path": hits["path"],
+        "concept": pa.repeat(selection.concept, len(rows)),
+        "score": pc.round(hits["score"], 6),
+        "probability": pc.round(hits["probability"], 6),
+        "decided_by": pc.if_else(hits["mark"].is_null(), "model", "person"),
+        "mark": hits["mark"],
+        "box": hits["box"],
+        "date": text_column(dates).cast(pa.timestamp("s")),
+        "folder": pc.replace_substring_regex(hits["path"], r"[/\\][^/\\]*$", ""),
+        "event": text_column(store.images.ids(photos.events[rows])),
+    }
+    if selection.frames is not None:
+        columns["frames"] = pa.array(selection.frames[part], pa.int64())
+    metadata = store.metadata.of_images(rows) if metadata_columns else []
+    for name in metadata_columns:
+        heading = name
+        while heading in columns:
+            heading = f"metadata_{heading}"
+        columns[heading] = text_column([values.get(name) for values in metadata])
+    return pa.table(columns)

@@ -1,0 +1,97 @@
+"""Export all that people put into a collection, the log, and all that it computed, the vectors."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from rarefind.exchange.cells import CLEARED
+from rarefind.exchange.vectors import ENCODER_KEY
+from rarefind.exchange.writing import text_column, write_table
+from rarefind.exporting.rows import ROWS_AT_ONCE
+from rarefind.exporting.target import TABLE_FORMATS, ExportReport, Target, chosen_format, opened
+from rarefind.store import Mark, SearchRecord, Store
+
+if TYPE_CHECKING:
+    from rarefind.collection import Collection
+
+_VALUES_AT_ONCE = 8_000_000
+_ANSWERS = {True: "yes", False: "no", None: CLEARED}
+
+
+def export_log(
+    photos: "Collection", to: Target, *, format: str | None = None, overwrite: bool = False
+) -> ExportReport:
+    """Write every mark ever made, oldest first, as a table that `import_log` reads back."""
+    format, store = chosen_format(to, format, TABLE_FORMATS), photos.store
+    with opened(to, overwrite) as file, store.database.reading():
+        return ExportReport(write_table(_log_parts(store), file, format), format)
+
+
+def _log_parts(store: Store) -> Iterator[pa.Table]:
+    searches = store.searches.logged()
+    numbers = {search.key: number for number, search in enumerate(searches)}
+    queries = _queries(searches)
+    log = store.marks.log()
+    while True:
+        marks = list(islice(log, ROWS_AT_ONCE))
+        of_marks = queries.take(pa.array([numbers[mark.search] for mark in marks], pa.int64()))
+        yield pa.table(
+            _mark_columns(store, marks)
+            | dict(zip(of_marks.column_names, of_marks.columns, strict=True))
+        )
+        if len(marks) < ROWS_AT_ONCE:
+            return
+
+
+def _mark_columns(store: Store, marks: list[Mark]) -> dict[str, pa.Array]:
+    rows, positions = np.unique([mark.image for mark in marks], return_inverse=True)
+    images = rows.astype(int).tolist()
+    return {
+        "search": text_column([mark.search for mark in marks]),
+        "image": text_column(store.images.ids(images)).take(positions),
+        "path": text_column(store.files.paths(images)).take(positions),
+        "relevant": text_column([_ANSWERS[mark.relevant] for mark in marks]),
+        "user": text_column([mark.author for mark in marks]),
+        "time": text_column([mark.time for mark in marks]),
+        "box": pa.array([mark.box for mark in marks], pa.list_(pa.float64())),
+    }
+
+
+def _queries(searches: list[SearchRecord]) -> pa.Table:
+    examples = ([image for image in search.examples if image] for search in searches)
+    return pa.table(
+        {
+            "concept": text_column([search.name for search in searches]),
+            "text": text_column([search.text for search in searches]),
+            "examples": text_column([json.dumps(ids) if ids else None for ids in examples]),
+            "deleted": pa.array([search.deleted for search in searches], pa.bool_()),
+        }
+    )
+
+
+def export_vectors(
+    photos: "Collection", to: Target, *, format: str | None = None, overwrite: bool = False
+) -> ExportReport:
+    """Write the id, path and vector of every image, as a table that `import_vectors` reads back."""
+    format = chosen_format(to, format, TABLE_FORMATS)
+    with opened(to, overwrite) as file:
+        return ExportReport(write_table(_vector_parts(photos), file, format), format)
+
+
+def _vector_parts(photos: "Collection") -> Iterator[pa.Table]:
+    store, snapshot = photos.store, photos.snapshot
+    width = store.settings.get("dimensions") or 1
+    step = min(ROWS_AT_ONCE, _VALUES_AT_ONCE // width)
+    for start in range(0, len(snapshot.present_rows) or 1, step):
+        rows = snapshot.present_rows[start : start + step]
+        values = pa.array(snapshot.vectors[rows].ravel(), pa.float32())
+        columns = {
+            "id": text_column(store.images.ids(rows)),
+            "path": text_column(store.files.paths(rows.tolist())),
+            "vector": pa.FixedSizeListArray.from_arrays(values, width),
+        }
+        yield pa.table(columns, metadata={ENCODER_KEY: json.dumps(store.settings.get("encoder"))})
