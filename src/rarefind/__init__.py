@@ -1,0 +1,47 @@
+"""Find every picture of a rare thing in a large unlabelled collection."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from rarefind.errors import RarefindError
+
+if TYPE_CHECKING:
+    from rarefind.collection import Collection
+    from rarefind.examples import Region
+    from rarefind.hits import Hit, Hits
+    from rarefind.indexing.report import IndexReport, Progress
+    from rarefind.search import Search
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Collection",
+    "Hit",
+    "Hits",
+    "IndexReport",
+    "Progress",
+    "RarefindError",
+    "Region",
+    "Search",
+]
+
+# Loaded on first use, so that `rarefind --help` and `rarefind.estimators` start without them.
+_MODULES = {
+    "Collection": "collection",
+    "Hit": "hits",
+    "Hits": "hits",
+    "IndexReport": "indexing.report",
+    "Progress": "indexing.report",
+    "Region": "examples",
+    "Search": "search",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

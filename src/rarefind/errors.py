@@ -36,6 +36,10 @@ class BusyError(StorageError):
     """Another writer holds the collection."""
 
 
+class ClusterError(RarefindError):
+    """A Dask scheduler or its workers cannot do the job."""
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

@@ -1,0 +1,3 @@
+from rarefind.cli import main
+
+main()

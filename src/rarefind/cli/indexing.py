@@ -1,0 +1,165 @@
+"""Commands that change which pictures a collection holds, and look after it."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rarefind.cli.common import (
+    CollectionOption,
+    EncoderOption,
+    JsonOption,
+    SchedulerOption,
+    cluster_client,
+    counted,
+    creating_collection,
+    listed_names,
+    open_collection,
+    print_json,
+    print_table,
+    printable,
+    progress_bar,
+    say,
+)
+
+if TYPE_CHECKING:
+    from rarefind import Collection
+    from rarefind.indexing.report import Skipped
+
+_SKIPPED_SHOWN = 10
+
+
+def index(
+    folders: Annotated[
+        list[str] | None,
+        typer.Argument(help="Folders, URLs or files. With none, all folders indexed so far."),
+    ] = None,
+    files_from: Annotated[
+        typer.FileBinaryRead | None,
+        typer.Option(help="Also index the files listed here, one a line; - reads stdin."),
+    ] = None,
+    encoder: EncoderOption = None,
+    tiles: Annotated[
+        bool, typer.Option("--tiles", help="Also encode parts of each picture, for small things.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask before tiling.")] = False,
+    scheduler: SchedulerOption = None,
+    collection: CollectionOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Index pictures. Run it again to catch up with changes, or to resume."""
+    sources = [folders or [], *([listed_names(files_from.read())] if files_from else [])]
+    sources = sources if folders or files_from else []
+    opening = creating_collection(collection, encoder) if sources else open_collection(collection)
+    with opening as photos, cluster_client(scheduler) as client:
+        with progress_bar() as progress:
+            report = photos.index(*sources, client=client, progress=progress)
+        if tiles and _tiling_is_agreed(photos, [] if files_from else folders or [], ask=not yes):
+            with progress_bar() as progress:
+                tiling = photos.index(*sources, tiles=True, client=client, progress=progress)
+            report.regions += tiling.regions
+            report.skipped = tiling.skipped
+    if as_json:
+        return print_json(report)
+    counts = [f"{n:,} {name}" for name, n in vars(report).items() if isinstance(n, int) and n]
+    counts += [f"{len(report.skipped):,} skipped"] if report.skipped else []
+    print(f"{', '.join(counts) or 'No pictures found'}; {counted(len(photos), 'image')} in all.")
+    for line in _skipped_lines(report.skipped, _SKIPPED_SHOWN):
+        say(line)
+    return None
+
+
+def _tiling_is_agreed(photos: "Collection", folders: Sequence[str], ask: bool) -> bool:
+    cost = photos.tile_cost(*folders)
+    if cost.tiles:
+        say(
+            f"Tiling {counted(cost.pictures, 'picture')} encodes up to {cost.tiles:,} tiles: about "
+            f"{cost.tiles / cost.pictures:.0f} times as long as indexing them took, "
+            f"and {cost.bytes / 1e6:,.1f} MB."
+        )
+    is_asked = ask and cost.tiles and sys.stdin.isatty() and sys.stderr.isatty()
+    return typer.confirm("Go on?", default=True, err=True) if is_asked else True
+
+
+def _skipped_lines(skipped: "Sequence[Skipped]", limit: int) -> list[str]:
+    """A line for each file, with the rarer reasons first so that videos don't bury them."""
+    frequency = Counter(reason for _, reason in skipped)
+    ordered = sorted(skipped, key=lambda file: frequency[file.reason])
+    rest = Counter(reason for _, reason in ordered[limit:]).most_common(limit)
+    return [
+        *(f"Skipped {path}: {reason}" for path, reason in ordered[:limit]),
+        *(f"Skipped {count:,} more: {reason}" for reason, count in rest),
+        *(["To list them all, run: rarefind status --skipped"] if rest else []),
+    ]
+
+
+def status(
+    skipped: Annotated[bool, typer.Option("--skipped", help="List every skipped file.")] = False,
+    collection: CollectionOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say what the collection holds, and which files were skipped and why."""
+    with open_collection(collection) as photos:
+        report = photos.status()
+    if as_json:
+        return print_json(report)
+    print_table(
+        ["Collection", report.path],
+        [
+            ["Encoder", report.encoder],
+            ["Images", f"{report.images:,}"],
+            ["Missing", f"{report.missing:,}"],
+            ["Regions", f"{report.regions:,}"],
+            ["Concepts", f"{report.concepts:,}"],
+            ["Marks", f"{report.marks:,}"],
+            ["Skipped", f"{len(report.skipped):,}"],
+            *(["Folder", folder] for folder in report.folders),
+        ],
+    )
+    for line in _skipped_lines(report.skipped, len(report.skipped) if skipped else _SKIPPED_SHOWN):
+        print(printable(line))
+    return None
+
+
+def relink(
+    old: Annotated[str, typer.Argument(help="Where the folder was.")],
+    new: Annotated[str, typer.Argument(help="Where it is now.")],
+    collection: CollectionOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Follow a folder or drive to its new path, without reading its files again."""
+    with open_collection(collection) as photos:
+        report = photos.relink(old, new)
+    if as_json:
+        return print_json(report)
+    print(f"Relinked {counted(report.relinked, 'file')}.")
+    if report.unconfirmed:
+        print(f"{report.unconfirmed:,} more differ or are not there. Run: rarefind index")
+    return None
+
+
+def drop(
+    folder: Annotated[str, typer.Argument(help="An indexed folder, or one inside it.")],
+    collection: CollectionOption = None,
+) -> None:
+    """Take a folder out of the collection. Marks stay, and indexing it again undoes this."""
+    with open_collection(collection) as photos:
+        print(f"Dropped {counted(photos.drop(folder), 'image')}.")
+
+
+def check(collection: CollectionOption = None, as_json: JsonOption = False) -> None:
+    """Verify the collection, and rebuild damaged vectors and indexes. Marks are not touched."""
+    with open_collection(collection) as photos:
+        report = photos.check()
+    if as_json:
+        print_json(report)
+    else:
+        print(f"Checked {counted(report.vectors, 'vector')} and rebuilt {report.rebuilt:,}.")
+    if report.unrepaired:
+        say(
+            f"{counted(len(report.unrepaired), 'image')} cannot be mended, such as "
+            f"{report.unrepaired[0]}. Connect their drive or import their vectors, and check again."
+        )
+        raise typer.Exit(1)

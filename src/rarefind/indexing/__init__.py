@@ -1,0 +1,1 @@
+"""From folders of pictures to the catalog's images and vectors."""

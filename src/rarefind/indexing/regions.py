@@ -1,0 +1,134 @@
+"""Encode parts of pictures: tiles, and boxes from a detector."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarefind.errors import InvalidInputError
+from rarefind.indexing.batches import EncodedRegions, Failure, RegionJob, encode_regions
+from rarefind.indexing.intake import COMMIT_SECONDS
+from rarefind.indexing.report import IndexReport, OnProgress, Progress, Skipped
+from rarefind.indexing.tiles import tile_boxes
+from rarefind.indexing.workers import Workers
+from rarefind.lookup import intact_file
+from rarefind.store import Box, Store
+
+_ROWS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class TileCost:
+    """What tiling would take. Encoding a tile takes as long as encoding a picture."""
+
+    pictures: int
+    tiles: int
+    bytes: int
+
+
+def untiled_rows(store: Store, folders: Sequence[str] | None) -> NDArray[np.int64]:
+    """The images that have not been tiled, in some folders or anywhere."""
+    if folders is None:
+        return store.images.untiled()
+    if not folders:
+        return np.empty(0, np.int64)
+    inside = np.concatenate([store.files.images_in(folder) for folder in folders])
+    return np.intersect1d(store.images.untiled(), inside)
+
+
+def tile_cost(store: Store, rows: NDArray[np.int64]) -> TileCost:
+    counts = [(len(tile_boxes(w, h)), n) for w, h, n in store.images.count_by_size(rows)]
+    tiles = sum(each * pictures for each, pictures in counts)
+    pictures = sum(pictures for each, pictures in counts if each)
+    return TileCost(pictures, tiles, tiles * 2 * (store.settings.get("dimensions") or 0))
+
+
+def add_tiles(
+    store: Store,
+    rows: NDArray[np.int64],
+    workers: Workers,
+    report: IndexReport,
+    on_progress: OnProgress,
+) -> None:
+    """Tile these images. An interrupted run keeps the pictures that it finished."""
+    finished: list[tuple[int, EncodedRegions]] = []
+
+    def jobs() -> Iterator[RegionJob]:
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows[start : start + _ROWS_AT_ONCE].tolist()
+            boxes = {
+                row: tile_boxes(image.width, image.height) if image.width and image.height else None
+                for row, image in zip(part, store.images.records(part), strict=True)
+            }
+            store.images.set_tiled([row for row in part if boxes[row] == []])
+            yield from region_jobs(store, {r: b for r, b in boxes.items() if b != []}, report)
+
+    def commit() -> None:
+        with store.database.writing():
+            report.regions += _store_regions(store, finished)
+            store.images.set_tiled([row for row, _ in finished])
+        finished.clear()
+
+    total, commit_time = tile_cost(store, rows).pictures, time.monotonic()
+    on_progress(Progress("tiling", 0, total))
+    for done, (job, result) in enumerate(workers.encode(encode_regions, jobs(), alone=True), 1):
+        if isinstance(result, Failure):
+            report.skipped.append(Skipped(job.file.path, result.reason))
+        else:
+            finished.append((job.image, result))
+        if time.monotonic() - commit_time > COMMIT_SECONDS:
+            commit()
+            commit_time = time.monotonic()
+            on_progress(Progress("tiling", done, max(done, total)))
+    commit()
+
+
+def add_boxes(
+    store: Store, boxes: Mapping[int, Sequence[Box]], workers: Workers, on_progress: OnProgress
+) -> int:
+    """Encode the boxes that each image does not have yet, and store all of them or none."""
+    wanted = {row: new for row, given in boxes.items() if (new := _new_boxes(store, row, given))}
+    report = IndexReport()
+    jobs = list(region_jobs(store, wanted, report))
+    if report.skipped:
+        raise _cannot_crop(*report.skipped[0])
+    finished = []
+    for job, result in workers.encode(encode_regions, jobs):
+        if isinstance(result, Failure):
+            raise _cannot_crop(job.file.path, result.reason)
+        finished.append((job.image, result))
+        on_progress(Progress("tiling", len(finished), len(jobs)))
+    with store.database.writing():
+        return _store_regions(store, finished)
+
+
+def region_jobs(
+    store: Store, boxes: Mapping[int, Sequence[Box] | None], report: IndexReport
+) -> Iterator[RegionJob]:
+    for row, wanted in boxes.items():
+        if file := intact_file(store, row):
+            yield RegionJob(file, row, wanted)
+        else:
+            name = store.files.paths([row])[0] or store.images.ids([row])[0]
+            report.skipped.append(Skipped(name, "its file is missing or has changed"))
+
+
+def _new_boxes(store: Store, row: int, boxes: Sequence[Box]) -> list[Box]:
+    known = set(store.images.boxes(store.images.regions_of(row)))
+    return [box for box in dict.fromkeys(boxes) if box not in known]
+
+
+def _store_regions(store: Store, finished: Sequence[tuple[int, EncodedRegions]]) -> int:
+    regions, vectors = [], []
+    for row, (boxes, encoded) in finished:
+        for box in _new_boxes(store, row, boxes):  # Another process may be ahead.
+            regions.append((row, box))
+            vectors.append(encoded[boxes.index(box)])
+    store.images.add_regions(regions, np.array(vectors))
+    return len(regions)
+
+
+def _cannot_crop(path: str, reason: str) -> InvalidInputError:
+    return InvalidInputError(f"No box was added, because of {path}: {reason}.")

@@ -1,0 +1,83 @@
+"""One run of `index`: scan, encode what is new, and tile where tiles are wanted."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from rarefind.errors import InvalidInputError, NotFoundError
+from rarefind.images.formats import IMAGE_SUFFIXES, UNSUPPORTED
+from rarefind.images.sources import PathLike, file_paths, folder_path, is_folder, stamp_of
+from rarefind.indexing.intake import Intake
+from rarefind.indexing.regions import add_tiles, untiled_rows
+from rarefind.indexing.report import IndexReport, OnProgress, Skipped
+from rarefind.indexing.scan import Backlog, Scan
+from rarefind.indexing.workers import Workers
+from rarefind.store import Store
+
+
+@dataclass(frozen=True)
+class Sources:
+    folders: Sequence[str]
+    files: Sequence[str]
+
+    @classmethod
+    def find(cls, paths: Iterable[PathLike]) -> "Sources":
+        """Tell folders from files. A missing file is only skipped if it is one of several."""
+        paths = list(paths)
+        folders, files = [], []
+        for path, file in zip(paths, file_paths(paths), strict=True):
+            suffix = os.path.splitext(file)[1].lower()
+            is_picture = suffix in IMAGE_SUFFIXES or suffix in UNSUPPORTED
+            if is_folder(file):
+                folders.append(folder_path(path))
+            elif is_picture and (len(paths) > 1 or stamp_of(file)):
+                files.append(file)
+            elif stamp_of(file):
+                raise InvalidInputError(f"{path} is neither a folder nor a picture.")
+            else:
+                raise NotFoundError(f"There is no folder or file at {path}.")
+        return cls(folders, files)
+
+
+def index(
+    store: Store, sources: Sources | None, workers: Workers, on_progress: OnProgress, *, tiles: bool
+) -> IndexReport:
+    """Index `sources`, or with None every folder indexed so far that is online."""
+    report = IndexReport()
+    if sources is None:
+        known = store.folders.all("indexed")
+        sources = Sources([folder for folder in known if is_folder(folder)], [])
+        offline = (folder for folder in known if folder not in sources.folders)
+        report.skipped += [Skipped(folder, "the folder is offline or gone") for folder in offline]
+
+    with closing(Backlog()) as backlog:
+        scan, intake = Scan(store, backlog, report, on_progress), Intake(store, report, on_progress)
+        for folder in sources.folders:
+            store.folders.add("indexed", folder)
+            if folder in store.folders.all("dropped"):
+                store.folders.remove("dropped", folder)
+            if tiles:
+                store.folders.add("tiled", folder)
+            scan.folder(folder)
+        scan.files(sources.files)
+        if backlog:
+            intake.run(backlog, workers)
+    for folder, moved in intake.vacated.items():
+        # Most of a vanished folder turned up elsewhere: it was renamed, and is not just offline.
+        if moved >= len(store.files.images_in(folder)) and not is_folder(folder):
+            scan.folder(folder)
+            store.folders.remove("indexed", folder)
+    if bereft := list(scan.bereft_images - intake.succeeded_images):
+        report.missing = int((~store.images.snapshot().present[bereft]).sum())
+
+    rows = untiled_rows(store, None if store.settings.get("tiles") else store.folders.all("tiled"))
+    if tiles and sources.files:
+        listed = [row for row in store.files.images_at(sources.files) if row is not None]
+        rows = np.union1d(rows, np.intersect1d(untiled_rows(store, None), listed)).astype(np.int64)
+    if len(rows):
+        add_tiles(store, rows, workers, report, on_progress)
+    report.skipped.sort()
+    return report

@@ -1,0 +1,104 @@
+"""Run batches of work ahead of the one thread that writes, in order and in bounded memory."""
+
+import itertools
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+from rarefind.encoders import Encoder
+from rarefind.encoders.base import usable_cores
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_BATCHES_A_SECOND = 20
+_LARGEST_BATCH = 512
+
+
+class Workers(Protocol):
+    """Maps a batch function over jobs, and yields each job with its result, in order."""
+
+    def read(
+        self, function: Callable[[Sequence[Job]], list[Result]], jobs: Iterable[Job]
+    ) -> Iterator[tuple[Job, Result]]: ...
+
+    def encode(
+        self,
+        function: Callable[[Encoder, Sequence[Job]], list[Result]],
+        jobs: Iterable[Job],
+        *,
+        alone: bool = False,
+    ) -> Iterator[tuple[Job, Result]]:
+        """With `alone`, one job is work enough to make a batch."""
+
+
+class Threads:
+    """This machine's cores. Each thread decodes and then encodes, so the two overlap."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+
+    def read(
+        self, function: Callable[[Sequence[Job]], list[Result]], jobs: Iterable[Job]
+    ) -> Iterator[tuple[Job, Result]]:
+        return _in_threads(function, jobs, usable_cores(), smallest_batch=8)
+
+    def encode(
+        self,
+        function: Callable[[Encoder, Sequence[Job]], list[Result]],
+        jobs: Iterable[Job],
+        *,
+        alone: bool = False,
+    ) -> Iterator[tuple[Job, Result]]:
+        jobs, encoder = iter(jobs), self._encoder
+        for first in jobs:  # With nothing to encode, the model is never loaded.
+            encoder.load()
+            everything = itertools.chain([first], jobs)
+            smallest = 1 if alone else encoder.batch_size
+            yield from _in_threads(
+                partial(function, encoder), everything, encoder.workers, smallest
+            )
+
+
+def _in_threads(
+    function: Callable[[Sequence[Job]], list[Result]],
+    jobs: Iterable[Job],
+    threads: int,
+    smallest_batch: int,
+) -> Iterator[tuple[Job, Result]]:
+    pool = ThreadPoolExecutor(threads, "rarefind-index")
+    try:
+        yield from run_ahead(
+            jobs, lambda batch: pool.submit(function, batch).result, lambda: threads, smallest_batch
+        )
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def run_ahead(
+    jobs: Iterable[Job],
+    submit: Callable[[list[Job]], Callable[[], list[Any]]],
+    count_workers: Callable[[], int],
+    smallest_batch: int,
+) -> Iterator[tuple[Job, Any]]:
+    """Keep three batches in flight for each worker. `submit` returns how to wait for a batch.
+
+    Batches grow with the pace, so that a thousand workers cost this thread no more than a few.
+    """
+    jobs = iter(jobs)
+    in_flight: deque[tuple[list[Job], Callable[[], list[Any]]]] = deque()
+    started, done = time.monotonic(), 0
+    while True:
+        pace = done / max(time.monotonic() - started, 1e-3)
+        multiple = min(pace / _BATCHES_A_SECOND, _LARGEST_BATCH) // smallest_batch
+        size = smallest_batch * max(1, int(multiple))
+        while len(in_flight) < 3 * count_workers() and (batch := [*itertools.islice(jobs, size)]):
+            in_flight.append((batch, submit(batch)))
+        if not in_flight:
+            return
+        batch, wait = in_flight.popleft()
+        yield from zip(batch, wait(), strict=True)
+        done += len(batch)

@@ -1,0 +1,90 @@
+"""A collection on disk: the SQLite catalog, the vector files and what is derived from them."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from rarefind.errors import NotFoundError, StorageError
+from rarefind.store.database import Database, storage_error
+from rarefind.store.disk import Shelf, refuse_network_drive
+from rarefind.store.files import FileRecord, Files
+from rarefind.store.folders import Folders
+from rarefind.store.images import Box, ImageRecord, Images, Rows, Snapshot
+from rarefind.store.marks import Mark, Marks
+from rarefind.store.metadata import Metadata
+from rarefind.store.migrations import migrate
+from rarefind.store.searches import Searches, SearchRecord
+from rarefind.store.settings import Settings
+from rarefind.store.vectors import Vectors
+
+__all__ = [
+    "CATALOG_NAME",
+    "Box",
+    "FileRecord",
+    "ImageRecord",
+    "Mark",
+    "Rows",
+    "SearchRecord",
+    "Snapshot",
+    "Store",
+    "Vectors",
+]
+
+CATALOG_NAME = "rarefind.sqlite"
+
+
+class Store:
+    """The tables and files of one collection. Any thread or process may use it."""
+
+    def __init__(self, folder: Path, *, create: bool) -> None:
+        refuse_network_drive(folder)
+        if not (folder / CATALOG_NAME).exists():
+            if not create:
+                raise NotFoundError(
+                    f"There is no collection at {folder}. Make one with: rarefind index FOLDER"
+                )
+            _claim(folder)
+        self.folder = folder
+        self.database = Database(folder / CATALOG_NAME)
+        migrate(self.database)
+        self.settings = Settings(self.database)
+        self.images = Images(self.database, self.settings)
+        self.files = Files(self.database, self.settings)
+        self.folders = Folders(self.database)
+        self.metadata = Metadata(self.database, self.settings)
+        self.searches = Searches(self.database)
+        self.marks = Marks(self.database)
+        self.models = Shelf(folder / "models")
+        self.cache = Shelf(folder / "cache")
+        """Whatever can be rebuilt from the vectors and pictures. Any of it may be deleted."""
+
+    def discard_if_empty(self) -> None:
+        """Delete a collection that holds no image and no search."""
+        with self.database.exclusive():
+            if not self.database.value(
+                "SELECT 1 FROM images UNION ALL SELECT 1 FROM searches LIMIT 1"
+            ):
+                self.database.close()
+                for name in ("images", "regions", "cache", "models"):
+                    shutil.rmtree(self.folder / name, ignore_errors=True)
+                for path in self.folder.glob(f"{CATALOG_NAME}*"):
+                    path.unlink()
+        with suppress(OSError):
+            self.database.lock_path.unlink(missing_ok=True)
+            self.folder.rmdir()
+
+
+def _claim(folder: Path) -> None:
+    """Start a collection in a new or empty folder, never among someone's files."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
+        if names - {"lost+found"} and CATALOG_NAME not in names:
+            raise StorageError(
+                f"{folder} holds other files and is not a collection. "
+                "Name a new or empty folder for the collection."
+            )
+        if CATALOG_NAME not in names:
+            (folder / CATALOG_NAME).touch()
+    except OSError as error:
+        raise storage_error(folder, error) from error

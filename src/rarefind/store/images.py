@@ -1,0 +1,249 @@
+"""Images and their regions: catalog rows, kept in step with the vector files."""
+
+import json
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarefind.store.database import Database
+from rarefind.store.settings import Settings
+from rarefind.store.vectors import Vectors, checksums
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as fractions of the upright picture."""
+
+Rows = Sequence[int] | NDArray[np.int64]
+Table = Literal["images", "regions"]
+Value = TypeVar("Value")
+
+_DERIVED_KEPT = 24
+
+
+def as_json(rows: Rows) -> str:
+    """Rows as one parameter for `json_each`, which has no limit on their number."""
+    return json.dumps(np.asarray(rows, dtype=np.int64).tolist())
+
+
+class ImageRecord(NamedTuple):
+    """What is known of an image. One that came as a vector has only its id."""
+
+    id: str
+    width: int | None = None
+    height: int | None = None
+    taken: str | None = None
+    camera: str | None = None
+    pixel_digest: bytes | None = None
+    sketch: bytes | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """The images at one moment. Rows only ever grow, so it stays valid while others write."""
+
+    generation: int
+    vectors: Vectors
+    present: NDArray[np.bool_]
+    """For each row, whether its image is in the collection, rather than missing or dropped."""
+    region_vectors: Vectors
+    region_images: NDArray[np.int64]
+    """For each region, the row of its image."""
+    _derived: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def present_rows(self) -> NDArray[np.int64]:
+        return np.flatnonzero(self.present)
+
+    def derived(self, key: Hashable, compute: Callable[["Snapshot"], Value]) -> Value:
+        """Compute something from this snapshot once, and keep it while it is in recent use."""
+        value: Value | None = self._derived.pop(key, None)
+        self._derived[key] = value = compute(self) if value is None else value
+        for stale in list(self._derived)[:-_DERIVED_KEPT]:
+            self.forget(stale)
+        return value
+
+    def forget(self, key: Hashable) -> None:
+        self._derived.pop(key, None)
+
+
+class Images:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._settings = settings
+
+    def snapshot(self, previous: Snapshot | None = None) -> Snapshot:
+        """The present state, reusing what it can of the `previous` one."""
+        with self._database.reading():
+            generation = self._settings.generation
+            if previous is not None and previous.generation == generation:
+                return previous
+            vectors = self.vectors("images")
+            present = np.ones(len(vectors), dtype=bool)
+            present[self._database.integers("SELECT row FROM images WHERE NOT present")] = False
+            known = np.empty(0, np.int64) if previous is None else previous.region_images
+            added = self._database.integers(
+                "SELECT image FROM regions WHERE row >= ? ORDER BY row", len(known)
+            )
+            region_images = np.concatenate([known, added]) if len(added) else known
+            return Snapshot(generation, vectors, present, self.vectors("regions"), region_images)
+
+    def vectors(self, table: Table) -> Vectors:
+        count = self._database.value(f"SELECT coalesce(max(row) + 1, 0) FROM {table}")
+        dimensions = self._settings.get("dimensions") or 0
+        return Vectors(self._database.path.with_name(table), count, dimensions)
+
+    def add(self, records: Sequence[ImageRecord], stored: NDArray[np.float16]) -> range:
+        """Add images with new ids, and return their rows."""
+        columns = ", ".join(ImageRecord._fields)
+        return self._append("images", columns, records, stored)
+
+    def add_regions(self, regions: Sequence[tuple[int, Box]], stored: NDArray[np.float16]) -> None:
+        """Add regions, each the row of its image and a box."""
+        columns = "image, box_left, box_top, box_right, box_bottom"
+        self._append("regions", columns, [(image, *box) for image, box in regions], stored)
+
+    def copy_regions(self, source: int, target: int) -> None:
+        """Give an image that has no regions those of another with the same pixels."""
+        if not len(self.regions_of(target)):
+            rows = self.regions_of(source)
+            regions = [(target, box) for box in self.boxes(rows)]
+            self.add_regions(regions, self.vectors("regions").stored(rows))
+            self._database.rows(
+                "UPDATE images SET tiled = (SELECT tiled FROM images WHERE row = ?) WHERE row = ?",
+                source,
+                target,
+            )
+
+    def _append(
+        self,
+        table: Table,
+        columns: str,
+        records: Sequence[Sequence[object]],
+        stored: NDArray[np.float16],
+    ) -> range:
+        if not records:
+            return range(0)
+        with self._database.writing():
+            if self._settings.get("dimensions") is None:
+                self._settings.set("dimensions", stored.shape[1])
+            vectors = self.vectors(table)
+            rows = range(len(vectors), len(vectors) + len(records))
+            vectors.require_whole()
+            vectors.write(rows.start, stored)
+            self._database.run_many(
+                f"INSERT INTO {table} (row, checksum, {columns}) "
+                f"VALUES (?, ?{', ?' * len(records[0])})",
+                ((r, c, *x) for r, c, x in zip(rows, checksums(stored), records, strict=True)),
+            )
+            self._settings.advance_generation()
+        return rows
+
+    def rewrite(self, table: Table, row: int, stored: NDArray[np.float16]) -> None:
+        """Replace one damaged vector."""
+        with self._database.writing():
+            self.vectors(table).write(row, stored[None])
+            self._database.rows(
+                f"UPDATE {table} SET checksum = ? WHERE row = ?", *checksums(stored[None]), row
+            )
+            self._settings.advance_generation()
+
+    def blank(self, table: Table, row: int) -> None:
+        """Zero a damaged vector, so that it spoils no ranking. It still counts as damaged."""
+        with self._database.writing():
+            vectors = self.vectors(table)
+            vectors.write(row, np.zeros((1, vectors.shape[1]), np.float16))
+            self._settings.advance_generation()
+
+    def damaged(self, table: Table, start: int, stop: int) -> NDArray[np.int64]:
+        """The rows in a range whose vectors differ from what was written."""
+        expected = self._database.integers(
+            f"SELECT checksum FROM {table} WHERE row >= ? AND row < ? ORDER BY row", start, stop
+        )
+        found = checksums(self.vectors(table).stored(slice(start, start + len(expected))))
+        return start + np.flatnonzero(expected != found)
+
+    def row_of(self, image_id: str) -> int | None:
+        row: int | None = self._database.value("SELECT row FROM images WHERE id = ?", image_id)
+        return row
+
+    def rows_of(self, ids: Iterable[str]) -> dict[str, int]:
+        """The row of each id that is known."""
+        return dict(
+            self._database.rows(
+                "SELECT id, row FROM images WHERE id IN (SELECT value FROM json_each(?))",
+                json.dumps(list(ids)),
+            )
+        )
+
+    def ids(self, rows: Rows) -> list[str]:
+        return [image_id for (image_id,) in self._select("images", "images.id", rows)]
+
+    def records(self, rows: Rows) -> list[ImageRecord]:
+        columns = ", ".join(f"images.{field}" for field in ImageRecord._fields)
+        return [ImageRecord(*values) for values in self._select("images", columns, rows)]
+
+    def boxes(self, region_rows: Rows) -> list[Box]:
+        return self._select("regions", "box_left, box_top, box_right, box_bottom", region_rows)
+
+    def regions_of(self, row: int) -> NDArray[np.int64]:
+        return self._database.integers("SELECT row FROM regions WHERE image = ?", row)
+
+    def _select(self, table: Table, columns: str, rows: Rows) -> list[Any]:
+        # CROSS JOIN makes the list the outer loop, so the result follows its order.
+        return self._database.rows(
+            f"SELECT {columns} FROM json_each(?) CROSS JOIN {table} ON row = value", as_json(rows)
+        )
+
+    def taken(self, start: str | None, end: str | None) -> NDArray[np.int64]:
+        """The rows taken from one ISO time to another, both included."""
+        sql = "SELECT row FROM images WHERE taken BETWEEN ? AND ?"
+        return self._database.integers(sql, start or "0", end or "9999-99")
+
+    def taken_with(self, camera: str) -> NDArray[np.int64]:
+        return self._database.integers("SELECT row FROM images WHERE camera = ?", camera)
+
+    def cameras(self) -> list[str]:
+        return self._database.distinct("images", "camera", start="")
+
+    def untiled(self) -> NDArray[np.int64]:
+        return self._database.integers("SELECT row FROM images WHERE present AND NOT tiled")
+
+    def set_tiled(self, rows: Rows) -> None:
+        with self._database.writing():
+            self._database.rows(
+                "UPDATE images SET tiled = 1 WHERE row IN (SELECT value FROM json_each(?))",
+                as_json(rows),
+            )
+
+    def count_by_size(self, rows: Rows) -> list[tuple[int, int, int]]:
+        """Each width and height among these images, and how many have it."""
+        return self._database.rows(
+            """SELECT width, height, count(*) FROM images
+               WHERE row IN (SELECT value FROM json_each(?)) AND width GROUP BY width, height""",
+            as_json(rows),
+        )
+
+    def absent_twins(self, rows: range) -> list[tuple[int, int]]:
+        """Pairs of an absent image and one of `rows` that has the same pixels."""
+        return self._database.rows(
+            """SELECT max(old.row), new.row FROM images AS new
+               JOIN images AS old ON old.pixel_digest = new.pixel_digest AND NOT old.present
+               WHERE new.row >= ? AND new.row < ? GROUP BY new.row""",
+            rows.start,
+            rows.stop,
+        )
+
+    def shots(
+        self, start: int, stop: int
+    ) -> list[tuple[int, bytes, str | None, int | None, bytes]]:
+        """Row, directory, camera, seconds since 1970 and sketch of the pictures in a range."""
+        return self._database.rows(
+            """SELECT row, min(directory), camera, CAST(strftime('%s', taken) AS INTEGER), sketch
+               FROM images JOIN files ON image = row AND NOT missing
+               WHERE row >= ? AND row < ? AND sketch IS NOT NULL GROUP BY row""",
+            start,
+            stop,
+        )

@@ -1,0 +1,117 @@
+"""Vectors on disk: rows of little-endian float16, in shards that are read by memory mapping.
+
+The catalog says how many rows count. Bytes past that are an interrupted write, and the next
+write covers them.
+"""
+
+import os
+import zlib
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rarefind.errors import StorageError
+from rarefind.store.disk import sync_directory
+
+SHARD_ROWS = 1 << 20
+STORED_TYPE = np.dtype("<f2")
+
+
+def checksums(stored: NDArray[np.float16]) -> list[int]:
+    return [zlib.crc32(row.data) for row in np.ascontiguousarray(stored)]
+
+
+def widened(stored: NDArray[np.float16]) -> NDArray[np.float32]:
+    """Finite float16 values as float32, exactly, and several times quicker than NumPy's cast."""
+    bits = stored.view("<i2").astype(np.int32)
+    bits <<= 13
+    bits &= ~0x7000_0000  # The sign was copied into the exponent's three new bits.
+    values = bits.view(np.float32)
+    values *= np.float32(2.0**112)  # The exponents' biases differ by 127 - 15.
+    return values
+
+
+class Vectors:
+    """The first `count` rows in `folder`. Indexing by a slice or by rows gives float32."""
+
+    def __init__(self, folder: Path, count: int, dimensions: int) -> None:
+        self.folder = folder
+        self.shape = (count, dimensions)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice | ArrayLike) -> NDArray[np.float32]:
+        return widened(self.stored(rows))
+
+    def __reduce__(self) -> tuple[type["Vectors"], tuple[Path, int, int]]:
+        """A cluster's worker maps the files for itself."""
+        return Vectors, (self.folder, *self.shape)
+
+    def stored(self, rows: slice | ArrayLike) -> NDArray[np.float16]:
+        """The rows as they are stored; a slice within one shard is not copied."""
+        if isinstance(rows, slice):
+            start, stop, step = rows.indices(len(self))
+            shard, offset = divmod(start, SHARD_ROWS)
+            if step == 1 and 0 < stop - start <= SHARD_ROWS - offset:
+                return self._shards[shard][offset : offset + stop - start]
+            rows = np.arange(start, stop, step)
+        rows = np.asarray(rows, dtype=np.int64)
+        if len(self._shards) == 1:
+            return self._shards[0].take(rows, axis=0)
+        shards, offsets = np.divmod(rows, SHARD_ROWS)
+        gathered = np.empty((*rows.shape, self.shape[1]), STORED_TYPE)
+        for shard in np.unique(shards):
+            inside = shards == shard
+            gathered[inside] = self._shards[shard].take(offsets[inside], axis=0)
+        return gathered
+
+    def write(self, start: int, stored: NDArray[np.float16]) -> None:
+        """Put rows at `start` durably. Unlike a mapped write, this can report a full disk."""
+        self.folder.mkdir(exist_ok=True)
+        while len(stored):
+            shard, offset = divmod(start, SHARD_ROWS)
+            part, stored = stored[: SHARD_ROWS - offset], stored[SHARD_ROWS - offset :]
+            with self._path(shard).open("r+b" if self._path(shard).exists() else "wb") as file:
+                file.seek(offset * self._row_bytes)
+                file.write(np.ascontiguousarray(part).data)
+                file.flush()
+                os.fsync(file.fileno())
+            if offset == 0:
+                sync_directory(self.folder)
+                sync_directory(self.folder.parent)
+            start += len(part)
+
+    def restore_length(self) -> None:
+        """Pad shards that were cut short or deleted, so that their other rows can be read."""
+        self.folder.mkdir(exist_ok=True)
+        for path, rows in self._extents():
+            with path.open("ab") as file:
+                file.truncate(max(file.tell(), rows * self._row_bytes))
+
+    @property
+    def _row_bytes(self) -> int:
+        return self.shape[1] * STORED_TYPE.itemsize
+
+    def _path(self, shard: int) -> Path:
+        return self.folder / f"{shard:05}.f16"
+
+    def _extents(self) -> Iterator[tuple[Path, int]]:
+        for shard, start in enumerate(range(0, len(self), SHARD_ROWS)):
+            yield self._path(shard), min(SHARD_ROWS, len(self) - start)
+
+    def require_whole(self) -> None:
+        for path, rows in self._extents():
+            if not path.exists() or path.stat().st_size < rows * self._row_bytes:
+                raise StorageError(f"{path} is missing or cut short. Run: rarefind check")
+
+    @cached_property
+    def _shards(self) -> list[NDArray[np.float16]]:
+        self.require_whole()
+        return [
+            np.asarray(np.memmap(path, STORED_TYPE, "r", shape=(rows, self.shape[1])))
+            for path, rows in self._extents()
+        ]
