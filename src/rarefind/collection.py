@@ -19,12 +19,13 @@ from rarefind.errors import EncoderError, NotFoundError
 from rarefind.events import load_events, update_events
 from rarefind.examples import Example
 from rarefind.filters import Filters
+from rarefind.hits import Hits
 from rarefind.images.sources import PathLike, folder_path, open_file
 from rarefind.indexing import supplied
 from rarefind.indexing.report import IndexReport, OnProgress, Progress, ignore_progress
 from rarefind.indexing.workers import Threads, Workers
 from rarefind.lookup import ImageName, as_list, checked_box, find_rows, picture_path, require_rows
-from rarefind.scoring import Scorer
+from rarefind.scoring import LESSONS, Scorer
 from rarefind.search import Search, new_search
 from rarefind.store import CATALOG_NAME, Box, Store
 
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from rarefind.indexing.regions import TileCost
+    from rarefind.learning import LearnReport
 
 
 class Collection:
@@ -293,3 +295,45 @@ class Collection:
         if (deleted := self.store.searches.last_deleted(name)) is None:
             raise NotFoundError(f"No deleted concept is named {name!r}.")
         return Search(self, deleted).save(name)
+
+    # Learning and reuse
+
+    def learn(self) -> "LearnReport":
+        """Learn from the log, and use the result if it helps searches that were held out."""
+        from rarefind.learning import learn
+
+        return learn(self)
+
+    def rollback(self) -> None:
+        """Go back to what was in use before the latest `learn` that changed something."""
+        from rarefind.learning import roll_back
+
+        roll_back(self)
+
+    @property
+    def learned_models(self) -> int:
+        """How many times `rollback` can be called; 0 if nothing learned is in use."""
+        return len(self.store.settings.get(LESSONS, []))
+
+    def load_concept(self, path: PathLike, name: str | None = None) -> Search:
+        """Add a concept from a file of `Search.write`, under its own name or another."""
+        from rarefind.concept_files import read_concept
+
+        own_name, record = read_concept(self.store, path)
+        return Search(self, record).save(own_name if name is None else name)
+
+    def tags(
+        self, concepts: Iterable[str] | None = None, *, client: "Client | None" = None
+    ) -> dict[str, Hits]:
+        """The matches of some concepts or of all, from one exact pass, perhaps on a cluster."""
+        from rarefind.tagging import tag
+
+        names = [each.name for each in self.concepts()] if concepts is None else as_list(concepts)
+        searches = [self.concept(str(name)) for name in names]
+        if client is None:
+            found = tag(searches, map)
+        else:
+            from rarefind.indexing.cluster import Cluster
+
+            found = tag(searches, Cluster(client, self.encoder.identity).map)
+        return dict(zip(map(str, names), found, strict=True))

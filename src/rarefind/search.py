@@ -3,6 +3,7 @@
 import dataclasses
 import getpass
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -12,9 +13,15 @@ from rarefind.errors import InvalidInputError
 from rarefind.examples import Example, Region, example_vectors, region_vector
 from rarefind.filters import Filters, checked_filters, passing_rows
 from rarefind.hits import Hit, Hits
+from rarefind.images.sources import PathLike
 from rarefind.indexing.supplied import as_numbers
 from rarefind.lookup import ImageName, checked_box, require_rows
-from rarefind.store import Box, Mark, SearchRecord, Snapshot
+from rarefind.ranking.calibration import Remaining
+from rarefind.ranking.gallery import WHOLE
+from rarefind.ranking.ranking import Histogram, Ranking
+from rarefind.ranking.retrieval import Scored
+from rarefind.scoring import ESTIMATORS
+from rarefind.store import Box, Mark, Rows, SearchRecord, Snapshot
 from rarefind.store.searches import now
 
 if TYPE_CHECKING:
@@ -80,6 +87,36 @@ class Search:
     @property
     def text(self) -> str | None:
         return self.record.text
+
+    @property
+    def estimator(self) -> str:
+        return str(self.record.options.get("estimator", "default"))
+
+    def use(self, estimator: str) -> Self:
+        """Rank by "default", or by "gmm-subspace", the published method. A concept keeps this."""
+        if estimator not in ESTIMATORS:
+            raise InvalidInputError(
+                f"There is no estimator named {estimator!r}. There are: {', '.join(ESTIMATORS)}."
+            )
+        self._set_option("estimator", estimator)
+        return self
+
+    @property
+    def cutoff(self) -> float:
+        """The score from which an unmarked image is a match."""
+        return self.cutoff_in(self._ranking()[0])
+
+    def set_cutoff(self, score: float | None) -> None:
+        """Choose the cutoff by hand, or with None leave it to the marks again."""
+        if score is not None and not np.isfinite(score):
+            raise InvalidInputError(f"A cutoff must be a finite score, not {score}.")
+        self._set_option("cutoff", None if score is None else float(score))
+
+    def _set_option(self, option: str, value: object) -> None:
+        self._store.searches.set_option(self.key, option, value)
+        self.record = dataclasses.replace(
+            self.record, options={**self.record.options, option: value}
+        )
 
     def filtered(self, **filters: Unpack[Filters]) -> "Search":
         """The same search and marks, seen through these filters in place of its own."""
@@ -156,47 +193,105 @@ class Search:
 
     def scores(self) -> NDArray[np.float32]:
         """The exact score of every image, in the order of `Collection.ids`."""
-        snapshot = self.collection.snapshot
-        marks = self._store.marks.current(self.key)
-        return self.collection.scorer.scores(snapshot, self.record, marks)[snapshot.present]
+        ranking, _ = self._ranking()
+        return ranking.ordering.scores()[ranking.gallery.snapshot.present]
 
     def top(self, count: int = 20, unmarked: bool = False) -> Hits:
         """The best hits. One marked no never appears, and with `unmarked` nor does a yes."""
-        return self._best(count, unmarked, None)
+        ranking, allowed = self._ranking()
+        return self.hits(ranking, ranking.top(_checked_count(count), allowed, unmarked=unmarked))
 
     def suggest(self, count: int = 10, among: Images | None = None) -> Hits:
         """The unmarked hits most worth marking next, perhaps only `among` some images."""
-        return self._best(count, True, among)
+        rows = None if among is None else require_rows(self._store, among)
+        ranking, allowed = self._ranking()
+        if rows is not None:
+            allowed = allowed & _mask(rows, len(allowed))
+        # Read after the ranking, so that it has at least as many rows.
+        events = self.collection.events
+        return self.hits(ranking, ranking.suggest(_checked_count(count), allowed, events))
 
     def matches(self) -> Hits:
-        """The hits judged to be the concept."""
-        return Hits(hit for hit in self.top(1000) if hit.mark or hit.probability >= 0.5)
+        """The hits judged to be the concept: the yes marks, and the likely unmarked images."""
+        ranking, allowed = self._ranking()
+        return self.hits(ranking, ranking.matches(allowed, self.cutoff_in(ranking)))
 
-    def _allowed(self, snapshot: Snapshot) -> NDArray[np.bool_]:
+    def marked(self, answer: bool | None = None) -> Hits:
+        """All marked images, newest first; or those marked yes, or no, best first."""
+        ranking, allowed = self._ranking()
+        return self.hits(ranking, ranking.marked(answer, allowed))
+
+    def remaining(self) -> Remaining:
+        """How many matches are still unmarked, with a 90% interval."""
+        ranking, allowed = self._ranking()
+        return ranking.remaining(allowed)
+
+    def histogram(self, bins: int = 40) -> Histogram:
+        """How the unmarked images' scores are spread, and where the matches begin."""
+        ranking, allowed = self._ranking()
+        return ranking.histogram(allowed, max(_checked_count(bins), 1), self.cutoff_in(ranking))
+
+    def doubted(self, count: int = 20) -> Hits:
+        """The marks most likely to be slips, each with the probability that the others give it."""
+        ranking, allowed = self._ranking()
+        return self.hits(ranking, *ranking.doubted(_checked_count(count), allowed))
+
+    def write(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Save the query and marks to a file, for `Collection.load_concept` elsewhere."""
+        from rarefind.concept_files import write_concept
+
+        write_concept(self, path, overwrite=overwrite)
+
+    def _repr_html_(self) -> str:
+        return self.top(24)._repr_html_()
+
+    # Between rows and images
+
+    def _ranking(self) -> tuple[Ranking, NDArray[np.bool_]]:
+        snapshot = self.collection.snapshot
+        return self.collection.scorer.ranking(snapshot, self.record), self.allowed(snapshot)
+
+    def allowed(self, snapshot: Snapshot) -> NDArray[np.bool_]:
+        """Which rows are present and pass the filters."""
         allowed = passing_rows(self._store, snapshot, self.filters)
         for key in self.filters.get("without_concepts", ()):
-            matches = self.collection.concept(key).filtered().matches()
-            allowed = allowed.copy()
-            rows = np.array(require_rows(self._store, [hit.id for hit in matches]), dtype=int)
-            allowed[rows[rows < len(allowed)]] = False
+            other = self.collection.concept(key)
+            ranking = self.collection.scorer.ranking(snapshot, other.record)
+            matches = ranking.matches(snapshot.present, other.cutoff_in(ranking))
+            allowed = allowed & ~_mask(matches.rows, len(allowed))
         return allowed
 
-    def _best(self, count: int, unmarked: bool, among: Images | None) -> Hits:
-        snapshot, marks = self.collection.snapshot, self._store.marks.current(self.key)
-        scores = self.collection.scorer.scores(snapshot, self.record, marks)
-        answers = {mark.image: mark.relevant for mark in marks}
-        rows = np.flatnonzero(self._allowed(snapshot))
-        rows = np.setdiff1d(rows, [row for row, yes in answers.items() if unmarked or not yes])
-        if among is not None:
-            rows = np.intersect1d(rows, require_rows(self._store, among))
-        best = (
-            rows[np.argsort(-scores[rows.astype(int)], kind="stable")[:count]].astype(int).tolist()
-        )
-        ids, paths = (
-            self._store.images.ids(best),
-            self._store.files.paths(best, self.filters.get("folder")),
-        )
+    def cutoff_in(self, ranking: Ranking) -> float:
+        chosen = self.record.options.get("cutoff")
+        return ranking.calibration.cutoff if chosen is None else float(chosen)
+
+    def hits(
+        self, ranking: Ranking, scored: Scored, probabilities: NDArray[np.float64] | None = None
+    ) -> Hits:
+        if probabilities is None:
+            probabilities = ranking.probabilities(scored)
+        regions = np.unique(scored.regions[scored.regions != WHOLE])
+        boxes = dict(zip(regions.tolist(), self._store.images.boxes(regions), strict=True))
+        rows = scored.rows.tolist()
         return Hits(
-            Hit(i, p, float(scores[r]), float(np.clip(scores[r], 0, 1)), answers.get(r))
-            for i, p, r in zip(ids, paths, best, strict=True)
+            map(
+                Hit,
+                self._store.images.ids(rows),
+                self._store.files.paths(rows, self.filters.get("folder")),
+                scored.scores.tolist(),
+                probabilities.tolist(),
+                map(ranking.answers.by_row.get, rows),
+                map(boxes.get, scored.regions.tolist()),
+            )
         )
+
+
+def _checked_count(count: int) -> int:
+    if not isinstance(count, Integral) or count < 0:
+        raise InvalidInputError(f"A count must be a whole number from 0, not {count!r}.")
+    return int(count)
+
+
+def _mask(rows: Rows, length: int) -> NDArray[np.bool_]:
+    """Rows past `length` were added after the snapshot, and are left out."""
+    return np.bincount(np.array(rows, np.int64), minlength=length)[:length] > 0

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rarefind import __version__
-from rarefind.cli import evaluate, export, imports, indexing, searching
+from rarefind.cli import evaluate, export, imports, indexing, learning, searching
 from rarefind.cli.common import say
 from rarefind.errors import RarefindError
 
@@ -18,6 +18,10 @@ app = typer.Typer(
 
 for command in (searching.search, searching.suggest, searching.mark, searching.concepts):
     app.command(rich_help_panel="Find")(command)
+for command in (learning.remaining, learning.learn):
+    app.command(rich_help_panel="Find")(command)
+for command in (learning.save, learning.load):
+    app.command(rich_help_panel="In and out")(command)
 for command in (indexing.index, indexing.status, indexing.relink, indexing.drop, indexing.check):
     app.command(rich_help_panel="Keep the collection")(command)
 app.command(rich_help_panel="Find")(evaluate.evaluate)

@@ -41,6 +41,10 @@ def search(
     save: Annotated[
         str | None, typer.Option(metavar="NAME", help="Make a concept of this search.")
     ] = None,
+    estimator: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="default, or gmm-subspace. A concept keeps the choice."),
+    ] = None,
     folder: options.Folder = None,
     taken_from: options.TakenFrom = None,
     taken_to: options.TakenTo = None,
@@ -66,6 +70,8 @@ def search(
         else:
             found = photos.concept(concept)
             found = found.filtered(**found.filters | filters)
+        if estimator is not None:
+            found.use(estimator)
         hits = found.top(top, unmarked)
         if save is not None:
             found.save(save)
@@ -75,13 +81,17 @@ def search(
 def suggest(
     concept: ConceptArgument,
     top: TopOption = 10,
+    doubted: Annotated[
+        bool, typer.Option("--doubted", help="Print the marks that may be slips instead.")
+    ] = False,
     collection: CollectionOption = None,
     as_json: JsonOption = False,
     null: NullOption = False,
 ) -> None:
     """Print the unmarked images that are most worth marking next."""
     with open_collection(collection) as photos:
-        _print_hits(photos.concept(concept).suggest(top), as_json, null)
+        found = photos.concept(concept)
+        _print_hits(found.doubted(top) if doubted else found.suggest(top), as_json, null)
 
 
 def mark(

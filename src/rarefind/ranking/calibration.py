@@ -1,0 +1,91 @@
+"""From scores to probabilities, and to a count of the matches that remain.
+
+No one threshold suits all concepts, and a few marks cannot fix one. So this keeps a posterior over
+a grid of curves from score to probability, and updates it with the score that each mark would have
+had unmarked. Its spread gives the count an honest interval.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarefind.ranking.space import Floats, Mask
+
+Doubles = NDArray[np.float64]
+
+_SCORES = np.linspace(0, 2**0.5, 160) ** 2
+_LOG_MIDPOINTS = np.linspace(np.log(0.06), np.log(1.4), 40)[:, None]
+_LOG_SLOPES = np.linspace(np.log(3), np.log(24), 7)
+SLIP_RATE = 0.01
+MATCH_PROBABILITY = 0.4
+"""Below a half, since a missed match costs F1 more than a wrong one does."""
+_DRAWS = 4000
+
+
+def _curves() -> Doubles:
+    """(n_curves, n_scores): logistic in log(score + 0.2), and 0 at a score of 0."""
+    heights = np.log((_SCORES + 0.2) / (np.exp(_LOG_MIDPOINTS) + 0.2))
+    logits = 1.44 * np.exp(_LOG_SLOPES)[:, None] * heights[:, None, :]
+    curves = 1 / (1 + np.exp(-logits.reshape(-1, len(_SCORES))))
+    # The many images that score near 0 must add nothing, however large the collection.
+    faded: Doubles = curves * np.minimum(_SCORES / 0.1, 1) ** 3
+    return faded
+
+
+_CURVES = _curves()
+_LOG_YES = np.log(SLIP_RATE + (1 - 2 * SLIP_RATE) * _CURVES)
+_LOG_NO = np.log1p(-np.exp(_LOG_YES))
+
+
+def _log_prior(marks: int) -> Doubles:
+    """With few marks, matches score lower and less predictably."""
+    inexperience = 4 / (marks + 4)
+    midpoint = (_LOG_MIDPOINTS + 0.44 + 1.0 * inexperience) / (0.25 * (1 + inexperience))
+    slope = (_LOG_SLOPES - 1.94) / 0.72
+    return -0.5 * (midpoint**2 + slope**2).ravel()
+
+
+def _tally(scores: Floats, weights: Doubles | None = None) -> Doubles:
+    nearest = np.searchsorted((_SCORES[1:] + _SCORES[:-1]) / 2, scores)
+    return np.bincount(nearest, weights, len(_SCORES)).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Remaining:
+    """How many matches are still unmarked, with a 90% interval."""
+
+    estimate: float
+    low: int
+    high: int
+
+
+class Calibration:
+    MARK_WEIGHT = 0.65
+    """Marks are chosen together and resemble one another, so each counts for less than one."""
+
+    def __init__(self, held_out_scores: Floats, relevant: Mask) -> None:
+        yes, no = _tally(held_out_scores[relevant]), _tally(held_out_scores[~relevant])
+        log_odds = _log_prior(len(relevant)) + self.MARK_WEIGHT * (_LOG_YES @ yes + _LOG_NO @ no)
+        odds = np.exp(log_odds - log_odds.max())
+        self._posterior = odds / odds.sum()
+        self._curve = self._posterior @ _CURVES
+        self.cutoff = float(np.interp(MATCH_PROBABILITY, self._curve, _SCORES))
+        """The score from which an image is judged a match."""
+
+    def probabilities(self, scores: Floats) -> Doubles:
+        probabilities: Doubles = np.interp(scores, _SCORES, self._curve)
+        return probabilities
+
+    def count(self, scores: Floats, copies: Doubles) -> Remaining:
+        """The matches among images with these scores. A sampled one stands for several `copies`."""
+        tally = _tally(scores, copies)
+        means = _CURVES @ tally
+        variances = (_CURVES * (1 - _CURVES)) @ tally
+        variances += _CURVES**2 @ _tally(scores, copies * (copies - 1))
+        random = np.random.default_rng(0)
+        curves = random.choice(len(means), _DRAWS, p=self._posterior)
+        counts = random.normal(means[curves], np.sqrt(variances[curves])).clip(0, tally.sum())
+        estimate = float(self._posterior @ means)
+        low, high = np.quantile(counts, [0.05, 0.95]).round()
+        return Remaining(estimate, int(min(low, estimate)), int(max(high, np.ceil(estimate))))

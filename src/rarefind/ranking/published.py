@@ -1,0 +1,28 @@
+"""GMM-based subspace modeling as published, for searches that ask for it by name."""
+
+import numpy as np
+
+from rarefind.estimators.moments import Moments
+from rarefind.ranking.gallery import Gallery
+from rarefind.ranking.space import Floats, Mask, Points
+
+FEWEST_POSITIVES = 2
+
+
+class PublishedScorer:
+    """The negatives are all other images, known by the collection's moments less the positives'."""
+
+    stand_in = None
+
+    def __init__(self, gallery: Gallery, positives: Points, is_image: Mask) -> None:
+        """`is_image` says which positives are whole images of the collection."""
+        from rarefind.estimators import GMMSubspaceClassifier
+
+        whole = gallery.moments() + Moments.of(positives.centred[~is_image])
+        # The paper's floor on eigenvalues is meant for columns of about unit variance.
+        floor = 0.001 * float(np.diag(whole.covariance).mean())
+        self._classifier = GMMSubspaceClassifier(min_eigenvalue=floor)
+        self._classifier.fit_moments(positives.centred, whole)
+
+    def scores(self, points: Points) -> Floats:
+        return self._classifier.decision_function(points.centred).astype(np.float32)

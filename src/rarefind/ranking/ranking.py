@@ -1,0 +1,223 @@
+"""Everything that follows from one query and one set of marks, worked out on first use."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rarefind.ranking import suggestions
+from rarefind.ranking.calibration import Calibration, Doubles, Remaining
+from rarefind.ranking.evidence import Answers, Query, gather_teachers
+from rarefind.ranking.gallery import WHOLE, Gallery
+from rarefind.ranking.model import Model
+from rarefind.ranking.published import FEWEST_POSITIVES, PublishedScorer
+from rarefind.ranking.regression import MOST_ANCHORS, Evidence, regress
+from rarefind.ranking.retrieval import FIRST_DEPTH, Retrieval, Scored, Shortlist
+from rarefind.ranking.space import Floats, Mask, Points, Rows
+from rarefind.ranking.table import spread_rows
+
+GUESSES = 30
+IMAGES_FOR_EACH_GUESS = 50
+SURVEY_SIZE = 2048
+MOST_SUGGESTION_DEPTH = 2400
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Of the default ranker's scores. In a large collection the low counts are estimates."""
+
+    edges: list[float]
+    counts: list[int]
+    cutoff: float
+    """The score from which an image is judged a match."""
+
+
+class Ranking:
+    """`key` is the search's own, whose memory must not count its marks a second time."""
+
+    def __init__(
+        self, gallery: Gallery, query: Query, answers: Answers, key: str, *, published: bool = False
+    ) -> None:
+        self.gallery, self.query, self.answers = gallery, query, answers
+        self._key, self._wants_published = key, published
+        self._fitted = answers.thinned()
+        self.teachers = gather_teachers(gallery, query, self._fitted, self._prior)
+        self._posterior = regress(self._prior(self.teachers.evidence), self.teachers.evidence)
+        self.model = self._with_guesses()
+        self.retrieval = Retrieval(gallery, self.model)
+        self._latest: tuple[Mask, Shortlist] | None = None
+        self._latest_survey: tuple[Mask, tuple[Floats, Doubles]] | None = None
+
+    def _prior(self, evidence: Evidence) -> Model:
+        prior = Model.of_text(self.gallery.space, self.query.text)
+        lesson, recall = self.gallery.lesson, self.gallery.recall
+        if lesson is None or recall is None:
+            return prior
+        finds = evidence.points[np.flatnonzero(evidence.relevant)[:MOST_ANCHORS]]
+        weights = recall.weights(finds, self.query.text, lesson.memory.keys == self._key)
+        return recall.added_to(prior, lesson.trust * weights)
+
+    def _with_guesses(self) -> Model:
+        """Guesses come from the whole collection, so that a filter never changes a score."""
+        model, present = self._posterior.model, self.gallery.snapshot.present
+        count = min(GUESSES, np.count_nonzero(present) // IMAGES_FOR_EACH_GUESS)
+        if not count:
+            return model
+        shortlist = self._new_shortlist(Retrieval(self.gallery, model), present)
+        best = shortlist.scored(FIRST_DEPTH).best(count + len(self.query.examples))
+        points = self._points(best)
+        return self._posterior.with_guesses(points[np.flatnonzero(~model.is_known(points))[:count]])
+
+    def _points(self, views: Scored) -> Points:
+        return self.gallery.space.points(self.gallery.vectors(views.rows, views.regions))
+
+    def _unmarked(self, allowed: Mask) -> Mask:
+        unmarked = allowed.copy()
+        unmarked[self.answers.rows] = False
+        return unmarked
+
+    def _new_shortlist(self, retrieval: Retrieval, allowed: Mask) -> Shortlist:
+        return Shortlist(retrieval, self._unmarked(allowed), self.query.example_rows)
+
+    def _shortlist(self, allowed: Mask) -> Shortlist:
+        """The unmarked images. A round asks several things of them, so the last list is kept."""
+        latest = self._latest
+        if latest is None or latest[0] is not allowed:
+            self._latest = latest = allowed, self._new_shortlist(self.retrieval, allowed)
+        return latest[1]
+
+    # Order
+
+    @cached_property
+    def ordering(self) -> Retrieval:
+        """What gives hits their scores. Probabilities always come from the default ranker."""
+        evidence = self.teachers.evidence
+        yes = evidence.relevant
+        if not self._wants_published or not FEWEST_POSITIVES <= yes.sum() < len(
+            self.gallery.images
+        ):
+            return self.retrieval
+        is_image = np.zeros_like(yes)
+        is_drawn = np.isin(self._fitted.rows, list(self._fitted.drawn))
+        is_image[self.teachers.marks] = (self.teachers.regions == WHOLE) & ~is_drawn
+        scorer = PublishedScorer(self.gallery, evidence.points[yes], is_image[yes])
+        return Retrieval(self.gallery, scorer)
+
+    def top(self, count: int, allowed: Mask, *, unmarked: bool) -> Scored:
+        is_default = self.ordering is self.retrieval
+        shortlist = (
+            self._shortlist(allowed) if is_default else self._new_shortlist(self.ordering, allowed)
+        )
+        best = shortlist.best(count)
+        return best if unmarked else Scored.join([self.marked(True, allowed), best]).best(count)
+
+    def marked(self, answer: bool | None, allowed: Mask) -> Scored:
+        """The images with one answer, best first; or with either, newest first."""
+        if answer is None:
+            return self.ordering.of(self.answers.rows[allowed[self.answers.rows]][::-1])
+        rows = self.answers.rows[self.answers.relevant == answer]
+        scored = self.ordering.of(rows[allowed[rows]])
+        return scored.best(len(scored))
+
+    def _reordered(self, scored: Scored) -> Scored:
+        return scored if self.ordering is self.retrieval else self.ordering.of(scored.rows)
+
+    def suggest(self, count: int, allowed: Mask, events: Rows) -> Scored:
+        """`events` has each image's event. Repeats come only when nothing else is left."""
+        chosen_for_teaching = min(count, suggestions.POOL // 3)
+        size = max(suggestions.POOL, count) + len(self.query.examples)
+        while True:
+            pool = self._shortlist(allowed).scored(max(FIRST_DEPTH, 4 * size)).best(size)
+            head = pool[:MOST_SUGGESTION_DEPTH]
+            points = self._points(head)
+            duals = self.gallery.space.duals(points)
+            repeats = suggestions.is_repeat(self._posterior, points, duals, events[head.rows])
+            fresh = np.flatnonzero(~repeats)
+            if (
+                len(fresh) >= 3 * chosen_for_teaching
+                or not size == len(pool) < MOST_SUGGESTION_DEPTH
+            ):
+                break
+            size *= 4
+        best = fresh[: suggestions.POOL]
+        covariance = self._posterior.covariance(points[best], duals[best])
+        chosen = best[suggestions.choose(covariance, head.scores[best], chosen_for_teaching)]
+        order = np.concatenate([chosen, fresh, np.arange(len(pool))])
+        firsts = np.sort(np.unique(order, return_index=True)[1])
+        return self._reordered(pool[order[firsts[:count]]])
+
+    # When to stop
+
+    @cached_property
+    def _held_out(self) -> Floats:
+        """The score of each teacher up to the last mark, had it not taught."""
+        marks = self.teachers.marks
+        scores = self._posterior.held_out_scores(self.model)[: marks.stop]
+        scores[marks] -= self.retrieval.handicaps(self._fitted.rows, self.teachers.regions)
+        return scores
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        evidence = self.teachers.evidence
+        answered = slice(evidence.examples, self.teachers.marks.stop)
+        return Calibration(self._held_out[answered], evidence.relevant[answered])
+
+    def probabilities(self, scored: Scored) -> Doubles:
+        """The chance that each image is a match; 1 or 0 for one that is marked."""
+        is_default = self.ordering is self.retrieval
+        probabilities = self.calibration.probabilities(
+            scored.scores if is_default else self.retrieval.of(scored.rows).scores
+        )
+        _, places, marks = np.intersect1d(scored.rows, self.answers.rows, True, True)
+        probabilities[places] = self.answers.relevant[marks]
+        return probabilities
+
+    def matches(self, allowed: Mask, cutoff: float) -> Scored:
+        count = 100
+        while True:
+            best = self._shortlist(allowed).best(count)
+            if len(best) < count or best.scores[-1] < cutoff:
+                return self.matches_among(best, allowed, cutoff)
+            count *= 4
+
+    def matches_among(self, scored: Scored, allowed: Mask, cutoff: float) -> Scored:
+        """The yes marks, and those of the unmarked `scored` that are likely enough."""
+        is_match = (scored.scores >= cutoff) & self._unmarked(allowed)[scored.rows]
+        found = Scored.join([self.marked(True, allowed), self._reordered(scored[is_match])])
+        return found.best(len(found))
+
+    def _survey(self, allowed: Mask) -> tuple[Floats, Doubles]:
+        """Scores of unmarked images, and how many images each stands for: the best stand for
+        themselves, and a sample for the rest."""
+        latest = self._latest_survey
+        if latest is not None and latest[0] is allowed:
+            return latest[1]
+        best = self._shortlist(allowed).scored(SURVEY_SIZE)
+        rest = self._unmarked(allowed)
+        rest[best.rows] = False
+        views_each = 1 + len(self.gallery.regions) // max(len(self.gallery.images), 1)
+        rows = np.flatnonzero(rest)
+        sample = self.retrieval.of(
+            rows[spread_rows(len(rows), max(SURVEY_SIZE // views_each, 100))]
+        )
+        copies = np.repeat([1, len(rows) / max(len(sample), 1)], [len(best), len(sample)])
+        survey = np.concatenate([best.scores, sample.scores]), copies
+        self._latest_survey = allowed, survey
+        return survey
+
+    def remaining(self, allowed: Mask) -> Remaining:
+        return self.calibration.count(*self._survey(allowed))
+
+    def histogram(self, allowed: Mask, bins: int, cutoff: float) -> Histogram:
+        scores, copies = self._survey(allowed)
+        span = min(float(scores.min(initial=0)), cutoff), max(1.0, cutoff)
+        counts, edges = np.histogram(scores.clip(*span), bins, span, weights=copies)
+        return Histogram(edges.tolist(), counts.round().astype(int).tolist(), cutoff)
+
+    def doubted(self, count: int, allowed: Mask) -> tuple[Scored, Doubles]:
+        """The marks that the others speak against, worst first, and their chances by the others."""
+        rows, relevant = self._fitted.rows, self._fitted.relevant
+        probabilities = self.calibration.probabilities(self._held_out[self.teachers.marks])
+        against = np.abs(relevant - probabilities) * allowed[rows]
+        worst = np.argsort(-against, kind="stable")[: min(count, (against > 0.5).sum())]
+        return self.ordering.of(rows[worst]), probabilities[worst]

@@ -1,0 +1,189 @@
+"""A scorer's view of a gallery: each image's score, and the best images without scoring all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rarefind.ranking.gallery import WHOLE, Gallery
+from rarefind.ranking.model import Scorer
+from rarefind.ranking.space import Floats, Mask, Rows
+from rarefind.ranking.table import Table
+
+FIRST_DEPTH = 512
+DEPTH_FOR_EACH_HIT = 8
+LATE_SHARE = 0.01
+"""The list is deep enough once its second half holds no more than this share of the best."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Images by row, each with its score and the region that gave it, or WHOLE."""
+
+    rows: Rows
+    scores: Floats
+    regions: Rows
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: slice | Rows | Mask) -> "Scored":
+        return Scored(self.rows[which], self.scores[which], self.regions[which])
+
+    @staticmethod
+    def join(parts: Sequence["Scored"]) -> "Scored":
+        return Scored(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
+
+    def order(self, count: int) -> Rows:
+        """Where the `count` best are, best first. Ties go to the earlier row."""
+        places = np.arange(len(self))
+        if 0 < count < len(self):
+            places = np.flatnonzero(self.scores >= np.partition(self.scores, -count)[-count])
+        return places[np.lexsort((self.rows[places], -self.scores[places]))[:count]]
+
+    def best(self, count: int) -> "Scored":
+        return self[self.order(count)]
+
+    def winners(self) -> Rows:
+        """Where each image has its highest score, by rising row."""
+        rows, image = np.unique(self.rows, return_inverse=True)
+        highest = np.full(len(rows), -np.inf, np.float32)
+        np.maximum.at(highest, image, self.scores)
+        places = np.flatnonzero(self.scores == highest[image])
+        return places[np.unique(image[places], return_index=True)[1]]
+
+
+class Retrieval:
+    """An image scores by its best view: the whole picture or one of its regions."""
+
+    def __init__(self, gallery: Gallery, scorer: Scorer) -> None:
+        self.gallery, self.scorer = gallery, scorer
+        self._all_scores: dict[Table, Floats] = {}
+
+    def scores(self) -> Floats:
+        """The exact score of every image."""
+        tables = self.gallery.images, self.gallery.regions
+        whole, regions = (self.views(table, np.arange(len(table))) for table in tables)
+        np.maximum.at(whole.scores, regions.rows, regions.scores)
+        return whole.scores
+
+    def of(self, images: Rows) -> Scored:
+        """The exact scores of some distinct images, in the order given."""
+        whole = self.views(self.gallery.images, images)
+        regions = self.gallery.regions_of(images)
+        if not len(regions):
+            return whole
+        views = Scored.join([whole, self.views(self.gallery.regions, regions)])
+        return views[views.winners()[np.argsort(np.argsort(images))]]
+
+    def views(self, table: Table, rows: Rows) -> Scored:
+        """Score some rows of either table."""
+        if table in self._all_scores or 3 * len(rows) > len(table):
+            return self.as_views(table, rows, self._score_all(table)[rows])
+        return self.as_views(table, rows, table.scores(self.scorer, rows))
+
+    def as_views(self, table: Table, rows: Rows, scores: Floats) -> Scored:
+        """The scorer's values for some rows of either table, as scores of their images."""
+        images, regions = rows, np.full_like(rows, WHOLE)
+        if table is self.gallery.regions:
+            images, regions = self.gallery.snapshot.region_images[rows], rows
+        return Scored(images, scores - self.handicaps(images, regions), regions)
+
+    def handicaps(self, images: Rows, regions: Rows) -> Floats:
+        """What each view gives up, so that having more regions is no advantage in itself.
+
+        An image's one chance of a high score is shared out: half to the whole picture, and half
+        among its regions. In an exponential tail, a share of 1/n is a shift of log(n) scales.
+        """
+        if not len(self.gallery.regions):
+            return np.zeros(len(images), np.float32)
+        counts = self.gallery.region_counts[images]
+        shares = np.where(regions == WHOLE, 1 + (counts > 0), 2 * counts)
+        return self._tail_scale * np.log(shares, dtype=np.float32)
+
+    @cached_property
+    def _tail_scale(self) -> np.float32:
+        """The rise in score over which unrelated regions become e times rarer."""
+        low, high = np.quantile(self.scorer.scores(self.gallery.regions.sample), [0.8, 0.96])
+        return np.float32((high - low) / np.log(5))
+
+    def _score_all(self, table: Table) -> Floats:
+        if table not in self._all_scores:
+            self._all_scores[table] = table.scores(self.scorer)
+        return self._all_scores[table]
+
+
+class Shortlist:
+    """The best of the allowed images. Candidates are scored only as deep as each call needs."""
+
+    def __init__(self, retrieval: Retrieval, allowed: Mask, certain: Rows) -> None:
+        """`certain` are images to score whatever the candidate index says."""
+        gallery = retrieval.gallery
+        self._lists = [_Candidates(retrieval, gallery.images, allowed)]
+        if len(gallery.regions):
+            self._lists.append(
+                _Candidates(retrieval, gallery.regions, gallery.region_mask(allowed))
+            )
+        self._certain = retrieval.of(certain[allowed[certain]])
+
+    def scored(self, depth: int) -> Scored:
+        """The images among the first `depth` candidates: quick, and holding most of the best."""
+        return self._scored(depth)[0]
+
+    def best(self, count: int) -> Scored:
+        depth = max(FIRST_DEPTH, DEPTH_FOR_EACH_HIT * count)
+        while True:
+            scored, is_late = self._scored(depth)
+            best = scored.order(count)
+            is_whole = all(candidates.is_exhausted(depth) for candidates in self._lists)
+            if is_whole or (len(best) == count and is_late[best].sum() <= LATE_SHARE * count):
+                return scored[best]
+            depth *= 2
+
+    def _scored(self, depth: int) -> tuple[Scored, Mask]:
+        parts = [candidates.first(depth) for candidates in self._lists]
+        is_late = [
+            (np.arange(len(part)) >= depth // 2) & (not candidates.is_exhausted(depth))
+            for part, candidates in zip(parts, self._lists, strict=True)
+        ]
+        if len(parts) == 1 and self._lists[0].is_exhausted(depth):
+            return parts[0], is_late[0]
+        views = Scored.join([self._certain, *parts])
+        winners = views.winners()
+        return views[winners], np.concatenate([np.zeros(len(self._certain), bool), *is_late])[
+            winners
+        ]
+
+
+class _Candidates:
+    """One table's allowed rows, in the order that the candidate index proposes them."""
+
+    def __init__(self, retrieval: Retrieval, table: Table, allowed: Mask) -> None:
+        self._retrieval, self._table, self._allowed = retrieval, table, allowed
+        self._count = np.count_nonzero(allowed)
+        self._proposed = np.empty(0, np.int64)
+        self._scored = retrieval.views(table, self._proposed)
+
+    def is_exhausted(self, depth: int) -> bool:
+        """Whether it is as well to score every allowed row."""
+        has_index = self._table.index is not None and self._retrieval.scorer.stand_in is not None
+        return not has_index or depth >= max(self._count // 4, min(self._count, FIRST_DEPTH))
+
+    @cached_property
+    def _all(self) -> Scored:
+        return self._retrieval.views(self._table, np.flatnonzero(self._allowed))
+
+    def first(self, depth: int) -> Scored:
+        index, query = self._table.index, self._retrieval.scorer.stand_in
+        if index is None or query is None or self.is_exhausted(depth):
+            return self._all
+        proposed, scored = self._proposed, self._scored
+        if len(proposed) < depth:
+            more = index.propose(query, 2 * depth, self._allowed, self._table.sample)
+            proposed = np.concatenate([proposed, more[~np.isin(more, proposed)]])
+        if len(scored) < depth:
+            added = self._retrieval.views(self._table, proposed[len(scored) : depth])
+            scored = Scored.join([scored, added])
+        self._proposed, self._scored = proposed, scored
+        return scored[:depth]

@@ -1,0 +1,200 @@
+"""The space in which images are compared. It is fitted to the collection, which is the negative
+model: what most images share is taken out, and what varies everywhere counts for less.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarefind.estimators.kernel import reciprocal, unit_rows, whitening_matrix
+from rarefind.estimators.moments import Moments, row_blocks
+
+Floats = NDArray[np.float32]
+Rows = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+SOFTNESS = 1.5
+NEIGHBOURS = 3
+UNEVEN_COLUMNS = 3.0
+"""Columns are in different units if their deviations' RMS is this many times their geometric mean.
+Embeddings are near 1.1, and the classic descriptors above 5."""
+MOST_EMPHASIS = 1.6
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Vectors as a space sees them: centred, and each with its length under the metric."""
+
+    centred: Floats
+    lengths: Floats
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, which: slice | Rows | Mask) -> "Points":
+        return Points(self.centred[which], self.lengths[which])
+
+    @staticmethod
+    def join(parts: Sequence["Points"]) -> "Points":
+        return Points(
+            np.concatenate([part.centred for part in parts]),
+            np.concatenate([part.lengths for part in parts]),
+        )
+
+    @property
+    def units(self) -> Floats:
+        return self.centred * reciprocal(self.lengths)[:, None]
+
+    def cosines(self, duals: Floats) -> Floats:
+        """The cosine from each point to each of the points that `duals` stand for."""
+        products = self.centred @ duals.T
+        products *= reciprocal(self.lengths)[:, None]
+        return products
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """c = unit(x) - mean, with the inner product c' M c.
+
+    M is never applied to the collection during a search. It is applied to the few marked points,
+    giving their *duals*, so a cosine costs one dot product once a row's length is known.
+    """
+
+    columns: Floats
+    """For descriptors, each column's mean and 1 / deviation, as two rows; else no rows."""
+    mean: Floats
+    metric: Floats
+    """M, scaled so that a typical image has length 1."""
+    covariance: Floats
+    least_alignment: Floats
+    """Images have a larger dot product with the mean than this; texts do not."""
+
+    def centre(self, vectors: Floats) -> Floats:
+        centred = unit_rows(_standardised(vectors, self.columns))
+        centred -= self.mean
+        return centred
+
+    def measure(self, centred: Floats) -> Points:
+        return Points(centred, np.sqrt(np.abs(np.vecdot(centred @ self.metric, centred))))
+
+    def points(self, vectors: Floats) -> Points:
+        return self.measure(self.centre(vectors))
+
+    def duals(self, points: Points) -> Floats:
+        return points.units @ self.metric
+
+    def emphasis(self, lengths: Floats) -> Floats:
+        """How much of its score an image keeps.
+
+        A long embedding shows something distinct, while a short one is a little like everything.
+        A long descriptor is only an outlier.
+        """
+        if len(self.columns):
+            return np.ones_like(lengths)
+        return np.minimum(lengths, MOST_EMPHASIS)
+
+    def is_like_an_image(self, vector: Floats) -> bool:
+        """False for a text's vector, which a joint encoder puts far from all its images."""
+        alignment = (self.centre(vector[None])[0] + self.mean) @ self.mean
+        return bool(len(self.columns) or alignment >= self.least_alignment)
+
+    def direction(self, text_vector: Floats) -> Floats:
+        """t such that c . t is an image's cosine to the text, in deviations above the mean."""
+        unit = self.centre(text_vector[None])[0] + self.mean
+        scaled: Floats = unit / np.sqrt(max(unit @ self.covariance @ unit, np.float32(1e-12)))
+        return scaled
+
+    def transformed(self, transform: Floats) -> "Space":
+        """The space in which c counts as c @ transform does in this one."""
+        metric = transform @ self.metric @ transform.T
+        before, after = (np.vdot(m, self.covariance) for m in (self.metric, metric))
+        return replace(self, metric=metric * (before / after) if after > 0 else metric)
+
+
+def fit_space(sample: Floats) -> Space:
+    """Whiten softly by a blend of the sample's covariance and that between near neighbours.
+
+    The second holds what differs between pictures of one thing, such as pose and light. A small
+    sample says little about either, so its space stays close to plain cosine similarity.
+    """
+    count, dimensions = sample.shape
+    if not count:
+        zeros, identity = np.zeros(dimensions, np.float32), np.eye(dimensions, dtype=np.float32)
+        return Space(sample, zeros, identity, identity, np.array(0, np.float32))
+    columns = _column_scales(sample)
+    units = unit_rows(_standardised(sample, columns))
+    moments = Moments.of(units)
+    mean = (moments.mean * count / (count + 2)).astype(np.float32)
+    centred = units - mean
+    offset = moments.mean - mean
+    covariance = (moments.scatter + count * np.outer(offset, offset)) / count
+
+    whitened = unit_rows(centred @ _whitening(covariance, count))
+    nuisance = _unit_trace(covariance) + _unit_trace(_neighbour_scatter(centred, whitened))
+    matrix = _whitening(nuisance, count)
+    lengths = np.linalg.norm(centred @ matrix, axis=1)
+    if lengths.any():
+        matrix /= np.mean(lengths)
+
+    typical = float(moments.mean @ mean)
+    spread = np.sqrt(abs(mean @ moments.covariance @ mean))
+    return Space(
+        columns=columns,
+        mean=mean,
+        metric=matrix @ matrix.T,
+        covariance=(covariance + 1e-9 * np.eye(dimensions)).astype(np.float32),
+        least_alignment=np.array(min(typical - 4 * spread, typical / 2), np.float32),
+    )
+
+
+def _column_scales(sample: Floats) -> Floats:
+    deviations = sample.std(axis=0, dtype=np.float64)
+    varied = deviations[deviations > 0]
+    if not varied.size or np.sqrt(np.mean(varied**2)) < UNEVEN_COLUMNS * np.exp(
+        np.log(varied).mean()
+    ):
+        return np.empty((0, sample.shape[1]), np.float32)
+    roots = _signed_roots(sample).astype(np.float64)
+    return np.array([roots.mean(axis=0), reciprocal(roots.std(axis=0))], np.float32)
+
+
+def _signed_roots(vectors: Floats) -> Floats:
+    """Histograms and energies are skewed; their roots are nearer to normal."""
+    return np.copysign(np.sqrt(np.abs(vectors)), vectors)
+
+
+def _standardised(vectors: Floats, columns: Floats) -> Floats:
+    return (_signed_roots(vectors) - columns[0]) * columns[1] if len(columns) else vectors
+
+
+def _unit_trace(scatter: NDArray[np.floating]) -> NDArray[np.float64]:
+    return scatter.astype(np.float64) / max(float(np.trace(scatter)), 1e-12)
+
+
+def _whitening(scatter: NDArray[np.floating], count: int) -> Floats:
+    """Even out the columns and then, softly, the directions; both less for a small sample."""
+    dimensions = len(scatter)
+    variances = np.diag(scatter) + np.trace(scatter) / dimensions * (0.01 + 20 / count) + 1e-12
+    scale = variances**-0.5
+    softness = SOFTNESS * (1 + (dimensions + 50) / count)
+    correlations = scatter * np.outer(scale, scale) + 1e-6 * np.eye(dimensions)
+    whitening: Floats = (scale[:, None] * whitening_matrix(correlations, softness)).astype(
+        np.float32
+    )
+    return whitening
+
+
+def _neighbour_scatter(centred: Floats, whitened: Floats) -> Floats:
+    """The sum of (c_i - c_j)(c_i - c_j)' over each row i and its nearest rows j."""
+    scatter = np.zeros((centred.shape[1],) * 2, np.float32)
+    for block in row_blocks(len(centred), len(centred)):
+        cosines = whitened[block] @ whitened.T
+        np.fill_diagonal(cosines[:, block], -np.inf)
+        for _ in range(NEIGHBOURS):
+            nearest = cosines.argmax(axis=1)
+            cosines[np.arange(len(nearest)), nearest] = -np.inf
+            differences = centred[block] - centred[nearest]
+            scatter += differences.T @ differences
+    return scatter

@@ -1,0 +1,67 @@
+"""One set of stored vectors, whole pictures or regions, as points of a space."""
+
+from functools import cached_property
+
+import numpy as np
+
+from rarefind.ranking.cache import Cache
+from rarefind.ranking.candidates import CandidateIndex
+from rarefind.ranking.model import Scorer
+from rarefind.ranking.shards import BLOCK_ROWS
+from rarefind.ranking.space import Floats, Points, Rows, Space
+from rarefind.store import Vectors
+
+MOST_VALUES_HELD = 12_600_000
+"""About 16,000 vectors of 768 values. Up to here a table is held in memory and always exact."""
+FEWEST_DIMENSIONS_INDEXED = 48
+"""In fewer, no linear query can stand in for a concept with several looks."""
+SAMPLE_SIZE = 512
+
+
+def spread_rows(total: int, count: int) -> Rows:
+    """Up to `count` of `total` rows, at random but always the same ones."""
+    return np.sort(np.random.default_rng(0).choice(total, min(count, total), replace=False))
+
+
+def is_large(vectors: Vectors) -> bool:
+    return len(vectors) * max(vectors.shape[1], 256) > MOST_VALUES_HELD
+
+
+class Table:
+    """`previous` is the same table, in the same space, before rows were added."""
+
+    def __init__(
+        self, vectors: Vectors, space: Space, cache: Cache, previous: "Table | None"
+    ) -> None:
+        self.vectors, self.space = vectors, space
+        self.index: CandidateIndex | None = None
+        self._held: Points | None = None
+        if not is_large(vectors):
+            known = [previous._held] if previous and previous._held else []
+            added = space.points(vectors[sum(map(len, known)) :])
+            self._held = Points.join([*known, added])
+        elif vectors.shape[1] >= FEWEST_DIMENSIONS_INDEXED:
+            self.index = CandidateIndex(vectors, space, cache, previous.index if previous else None)
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def points(self, rows: slice | Rows) -> Points:
+        if self._held is not None:
+            return self._held[rows]
+        centred = self.space.centre(self.vectors[rows])
+        if self.index is None:
+            return self.space.measure(centred)
+        return Points(centred, self.index.lengths[rows])
+
+    def scores(self, scorer: Scorer, rows: Rows | None = None) -> Floats:
+        """The exact scores of some rows or of all, read a block at a time."""
+        scores = np.empty(len(self) if rows is None else len(rows), np.float32)
+        for start in range(0, len(scores), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            scores[block] = scorer.scores(self.points(block if rows is None else rows[block]))
+        return scores
+
+    @cached_property
+    def sample(self) -> Points:
+        return self.points(spread_rows(len(self), SAMPLE_SIZE))
