@@ -8,7 +8,9 @@ from rarefind.errors import RarefindError
 if TYPE_CHECKING:
     from rarefind.collection import Collection
     from rarefind.examples import Region
+    from rarefind.exporting import ExportReport
     from rarefind.hits import Hit, Hits
+    from rarefind.importing import ImportReport
     from rarefind.indexing.report import IndexReport, Progress
     from rarefind.search import Search
 
@@ -16,8 +18,10 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Collection",
+    "ExportReport",
     "Hit",
     "Hits",
+    "ImportReport",
     "IndexReport",
     "Progress",
     "RarefindError",
@@ -28,8 +32,10 @@ __all__ = [
 # Loaded on first use, so that `rarefind --help` and `rarefind.estimators` start without them.
 _MODULES = {
     "Collection": "collection",
+    "ExportReport": "exporting",
     "Hit": "hits",
     "Hits": "hits",
+    "ImportReport": "importing",
     "IndexReport": "indexing.report",
     "Progress": "indexing.report",
     "Region": "examples",

@@ -32,8 +32,13 @@ from rarefind.store import CATALOG_NAME, Box, Store
 if TYPE_CHECKING:
     from distributed import Client
 
+    from rarefind.exporting import Choice, ExportReport, Target
+    from rarefind.importing import ImportReport
     from rarefind.indexing.regions import TileCost
     from rarefind.learning import LearnReport
+    from rarefind.ranking.shards import MapShards
+
+_LAST_LEARNING = "last learning"
 
 
 class Collection:
@@ -144,7 +149,9 @@ class Collection:
     @property
     def events(self) -> NDArray[np.int64]:
         """For each row of the snapshot, the row that names its event."""
-        return self.snapshot.derived("events", lambda s: load_events(self.store, s))
+        # Another process groups its images after it has added them, so in the same snapshot.
+        key = "events", self.store.cache.stamp("events.npz")
+        return self.snapshot.derived(key, lambda s: load_events(self.store, s))
 
     def event(self, image: ImageName) -> list[str]:
         """The ids of all images in the same burst or set of near-duplicates, oldest first."""
@@ -260,7 +267,6 @@ class Collection:
         progress(Progress("finishing", 0, None))
         snapshot = self.snapshot
         update_events(self.store, snapshot)
-        snapshot.forget("events")
         self.scorer.update(snapshot)
 
     def _workers(self, client: "Client | None") -> Workers:
@@ -296,13 +302,134 @@ class Collection:
             raise NotFoundError(f"No deleted concept is named {name!r}.")
         return Search(self, deleted).save(name)
 
+    # In and out. An import is all or nothing, and repeating it changes nothing.
+
+    def import_labels(
+        self,
+        source: PathLike,
+        *,
+        concept: str | None = None,
+        column: str | None = None,
+        image_column: str | None = None,
+        by: str | None = None,
+        skip_unknown: bool = False,
+    ) -> "ImportReport":
+        """Make concepts from a table of labels, or from a folder for each class.
+
+        `concept` names the concept of labels without one, or picks one of several. `column` and
+        `image_column` are the columns of concepts and of images, if their names are unusual.
+        """
+        from rarefind.importing import import_labels
+
+        self.refresh()
+        return import_labels(self.store, source, concept, column, image_column, by, skip_unknown)
+
+    def import_log(
+        self, source: PathLike, *, image_column: str | None = None, skip_unknown: bool = False
+    ) -> "ImportReport":
+        """Add marks from a table of search, image, relevant, and perhaps user and time."""
+        from rarefind.importing import import_log
+
+        self.refresh()
+        return import_log(self.store, self.encoder, source, image_column, skip_unknown)
+
+    def import_metadata(
+        self,
+        source: PathLike,
+        *,
+        columns: Sequence[str] | None = None,
+        image_column: str | None = None,
+        skip_unknown: bool = False,
+    ) -> "ImportReport":
+        """Attach some columns of a table, or all, to the images that its rows name."""
+        from rarefind.importing import import_metadata
+
+        with self.changing():
+            return import_metadata(self.store, source, columns, image_column, skip_unknown)
+
+    def import_vectors(
+        self,
+        source: PathLike,
+        *,
+        ids: PathLike | None = None,
+        progress: OnProgress = ignore_progress,
+    ) -> "ImportReport":
+        """Add a file of vectors, which may be larger than memory. The file `ids` names its rows."""
+        from rarefind.importing import import_vectors
+
+        with self.changing(progress):
+            return import_vectors(self.store, source, ids, progress)
+
+    def import_boxes(
+        self,
+        source: PathLike,
+        *,
+        min_confidence: float | None = None,
+        skip_unknown: bool = False,
+        client: "Client | None" = None,
+        progress: OnProgress = ignore_progress,
+    ) -> "ImportReport":
+        """Encode the boxes of a COCO or MegaDetector file as regions."""
+        from rarefind.importing import import_boxes
+
+        workers = self._workers(client)
+        with self.changing(progress):
+            return import_boxes(self.store, workers, source, min_confidence, skip_unknown, progress)
+
+    def export_tags(
+        self,
+        to: "Target",
+        *,
+        format: str | None = None,
+        overwrite: bool = False,
+        client: "Client | None" = None,
+        **choice: Unpack["Choice"],
+    ) -> "ExportReport":
+        """`Search.export` for all concepts at once, scored in one pass, perhaps on a cluster."""
+        from rarefind.exporting import export
+
+        searches = [self.concept(concept.name) for concept in self.concepts()]
+        return export(
+            self, searches, to, format=format, overwrite=overwrite, client=client, **choice
+        )
+
+    def export_log(
+        self, to: "Target", *, format: str | None = None, overwrite: bool = False
+    ) -> "ExportReport":
+        """Write every mark ever made, oldest first, as a table that `import_log` reads back."""
+        from rarefind.exporting import export_log
+
+        return export_log(self.store, to, format, overwrite)
+
+    def export_vectors(
+        self, to: "Target", *, format: str | None = None, overwrite: bool = False
+    ) -> "ExportReport":
+        """Write every image's id, path and vector, as a table that `import_vectors` reads back."""
+        from rarefind.exporting import export_vectors
+
+        return export_vectors(self.store, self.snapshot, to, format, overwrite)
+
     # Learning and reuse
 
     def learn(self) -> "LearnReport":
         """Learn from the log, and use the result if it helps searches that were held out."""
         from rarefind.learning import learn
 
-        return learn(self)
+        log_length, report = self.log_length, learn(self)
+        self.store.settings.set(_LAST_LEARNING, [log_length, dataclasses.asdict(report)])
+        return report
+
+    @property
+    def log_length(self) -> int:
+        """How many marks have ever been made, replaced and withdrawn ones too."""
+        return self.store.marks.last_number()
+
+    def last_learning(self) -> "tuple[int, LearnReport | None]":
+        """The length of the log when `learn` last ran, and what it reported."""
+        from rarefind.learning import LearnReport
+
+        log_length, report = self.store.settings.get(_LAST_LEARNING, (0, None))
+        return log_length, report and LearnReport(**report)
 
     def rollback(self) -> None:
         """Go back to what was in use before the latest `learn` that changed something."""
@@ -330,10 +457,12 @@ class Collection:
 
         names = [each.name for each in self.concepts()] if concepts is None else as_list(concepts)
         searches = [self.concept(str(name)) for name in names]
-        if client is None:
-            found = tag(searches, map)
-        else:
-            from rarefind.indexing.cluster import Cluster
+        return dict(zip(map(str, names), tag(searches, self.shard_mapper(client)), strict=True))
 
-            found = tag(searches, Cluster(client, self.encoder.identity).map)
-        return dict(zip(map(str, names), found, strict=True))
+    def shard_mapper(self, client: "Client | None") -> "MapShards":
+        """What runs a function over the shards of vectors: this process, or a cluster."""
+        if client is None:
+            return map
+        from rarefind.indexing.cluster import Cluster
+
+        return Cluster(client, self.encoder.identity).map

@@ -23,8 +23,8 @@ def store(tmp_path_factory):
     store = Store(tmp_path_factory.mktemp("references"), create=True)
     rows = store.images.add([ImageRecord(f"id{i}") for i in range(7)], np.ones((7, 2), np.float16))
     store.files.record([FileRecord(path, None, row) for path, row in zip(PATHS, rows, strict=True)])
-    store.files.add_folder("/mnt/survey/")
-    store.files.add_folder("s3://bucket/traps/")
+    store.folders.add("indexed", "/mnt/survey/")
+    store.folders.add("indexed", "s3://bucket/traps/")
     return store
 
 

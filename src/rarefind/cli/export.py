@@ -9,6 +9,8 @@ from rarefind.cli import filters as options
 from rarefind.cli.common import (
     CollectionOption,
     JsonOption,
+    SchedulerOption,
+    cluster_client,
     counted,
     open_collection,
     print_json,
@@ -59,6 +61,7 @@ def export(
     where: options.Where = None,
     without: options.Without = None,
     without_concept: options.WithoutConcept = None,
+    scheduler: SchedulerOption = None,
     collection: CollectionOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -74,6 +77,8 @@ def export(
         raise InvalidInputError(
             "The log and the vectors are exported whole: leave out the filters."
         )
+    if scheduler and not tags:
+        raise InvalidInputError("--scheduler helps only with --tags.")
     if bool(format) + links + xmp > 1:
         raise InvalidInputError("Give only one of --format, --links and --xmp.")
     if as_json and to == "-":
@@ -81,10 +86,10 @@ def export(
     format = "links" if links else "xmp" if xmp else format
     target = sys.stdout.buffer if to == "-" else to
 
-    with open_collection(collection) as photos:
+    with open_collection(collection) as photos, cluster_client(scheduler) as client:
         if log or vectors:
-            export_whole = exporting.export_log if log else exporting.export_vectors
-            report = export_whole(photos, target, format=format, overwrite=overwrite)
+            export_whole = photos.export_log if log else photos.export_vectors
+            report = export_whole(target, format=format, overwrite=overwrite)
         else:
             names = [info.name for info in photos.concepts()] if concept is None else [concept]
             searches = [s.filtered(**s.filters | filters) for s in map(photos.concept, names)]
@@ -94,6 +99,7 @@ def export(
                 target,
                 format=format,
                 overwrite=overwrite,
+                client=client,
                 top=top,
                 marked=None if marked is None else marked == "yes",
                 negatives=negatives,

@@ -11,6 +11,8 @@ FORMULA_START = r"^'*[=+\-@\t\r]"
 PLAIN_NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?$"
 CLEARED = "cleared"
 """How the log spells a mark that was withdrawn."""
+NEGATIVE_PREFIX = "not_"
+"""Before a concept's name, it names the class folder of the no marks."""
 
 _YES = "yes y true t 1 1.0 +1 x ✓ ✔ relevant positive ja oui si sí wahr vrai verdadero"
 _NO = "no n false f 0 0.0 -1 -1.0 irrelevant negative nein non falsch faux falso"

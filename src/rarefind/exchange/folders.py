@@ -15,9 +15,6 @@ from rarefind.exchange.cells import folded, printable
 from rarefind.exchange.writing import new_file, writing
 from rarefind.images.sources import File, is_url, open_file
 
-NEGATIVE_PREFIX = "not_"
-"""Before a concept's name, it names the class folder of the no marks."""
-
 _BLOCK_BYTES = 1 << 20
 _NAME_BYTES = 200  # most file systems allow 255, and a name may still get a tag and a suffix
 _UNSAFE_IN_NAME = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^\.|[. ]$')

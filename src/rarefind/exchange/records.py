@@ -4,6 +4,7 @@ import csv
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -14,10 +15,12 @@ if TYPE_CHECKING:
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+DELIMITERS = "\t;,|"
+"""The likeliest first, for a line with several: numbers between semicolons may hold commas."""
 MAX_LINE_CHARACTERS = 10_000_000
 
 _SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
-_SAMPLE_CHARACTERS = 16_000
+_SNIFFED_CHARACTERS = 2000
 # Only Unicode identifies itself. A guess among the older code pages garbles names silently.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
 
@@ -59,19 +62,19 @@ def refuse_larger_than(path: Path, most_bytes: int) -> None:
             )
 
 
-def open_text(path: Path, errors: str = "strict") -> TextIO:
+def _open_text(path: Path) -> TextIO:
     import chardet
 
     with path.open("rb") as file:
         found = chardet.detect(
             file.read(4), include_encodings=_ENCODINGS, no_match_encoding="utf-8"
         )
-    return path.open(encoding=found["encoding"] or "utf-8", errors=errors, newline="")
+    return path.open(encoding=found["encoding"] or "utf-8", newline="")
 
 
 def lines(path: Path) -> Iterator[str]:
     """The lines of a text file, with their ends."""
-    with reading(path), open_text(path) as file:
+    with reading(path), _open_text(path) as file:
         number = 1
         try:
             while line := file.readline(MAX_LINE_CHARACTERS):
@@ -89,22 +92,25 @@ def lines(path: Path) -> Iterator[str]:
             ) from None
 
 
-def delimited_rows(path: Path, default_delimiter: str = ",") -> Iterator[Row]:
-    """The rows of delimited text that hold anything, titles and header included."""
-    from clevercsv import Detector
+def delimiter_of(line: str, default: str) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(DELIMITERS)
+    try:
+        return sniffer.sniff(line[:_SNIFFED_CHARACTERS], DELIMITERS).delimiter
+    except csv.Error:
+        return default
 
-    with reading(path), open_text(path, errors="replace") as file:
-        sample = file.read(_SAMPLE_CHARACTERS).replace("\0", "")
-    dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
-    # Only the delimiter is taken from the sample, which may hold no quoted cell.
-    delimiter = (dialect and dialect.delimiter) or default_delimiter
-    reader = csv.reader(lines(path), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
+
+def delimited_rows(path: Path, delimiter: str, first_line: int) -> Iterator[Row]:
+    """The rows of delimited text that hold anything, from a line on."""
+    text = islice(lines(path), first_line - 1, None)
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = first_line
     try:
         for cells in reader:
             if cells and (cells[0].strip() or "".join(cells).strip()):
                 yield line, tuple(cells)
-            line = reader.line_num + 1
+            line = first_line + reader.line_num
     except csv.Error as error:
         raise problem_at(path, line, f'{error}. Look for a stray quote (").') from None
 

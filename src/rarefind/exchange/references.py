@@ -132,7 +132,7 @@ class ImageFinder:
 
     @cached_property
     def _roots(self) -> list[str]:
-        return self._store.files.folders()
+        return self._store.folders.all("indexed")
 
     @cached_property
     def _ending_in(self) -> dict[Parts, list[str]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,7 +17,9 @@ T = TypeVar("T")
 
 MAX_TABLE_BYTES = 2 * 10**9
 MAX_PARQUET_ROWS = 20_000_000
-HEADER_SEARCH_ROWS = 30
+HEADER_SEARCH_LINES = 50
+_NAMES_COMPARED = 200  # at each end of a line, which may hold thousands of numbers
+_ANY_DELIMITER = re.compile(f"[{records.DELIMITERS}]")
 
 # Column names in `plain_name` form, the best first.
 IMAGE_COLUMNS = ("image", "imageid", "img", "photo", "picture")
@@ -119,7 +121,7 @@ def read_table(path: Path, keys: Collection[str], others: Collection[str] = ()) 
     elif path.suffix.lower() in records.JSON_SUFFIXES:
         rows = records.json_rows(path, names)
     else:
-        header, rows = split_header(path, records.delimited_rows(path), keys, others)
+        header, rows = split_header(path, keys, others)
         if header is None:
             line, cells = next(rows, (1, ()))
             raise records.problem_at(
@@ -136,27 +138,28 @@ def read_table(path: Path, keys: Collection[str], others: Collection[str] = ()) 
 
 
 def split_header(
-    path: Path, rows: Iterator[Row], keys: Collection[str], others: Collection[str] = ()
+    path: Path, keys: Collection[str], others: Collection[str] = (), delimiter: str = ","
 ) -> tuple[list[str] | None, Iterator[Row]]:
-    """The header and the rows below it; or None and all rows, if none names one of `keys`.
+    """The header of delimited text and the rows below it; or None and all rows, if it has none.
 
-    Titles may come first, so the header is the early row with the most known names.
+    Titles may come first, so the header is the early line that names one of `keys` and has the
+    most known names. `delimiter` is for text that shows no other.
     """
-    start = list(islice(rows, HEADER_SEARCH_ROWS))
     key_names, known = set(map(plain_name, keys)), set(map(plain_name, (*keys, *others)))
 
-    def likeness(index: int) -> tuple[bool, int, int]:
-        # A name is short and starts with no digit, which spares a look at rows of numbers.
-        cells = [cell for cell in start[index][1] if cell.strip()]
-        names = {plain_name(cell) for cell in cells if len(cell) < 200 and not cell[0].isdigit()}
+    def likeness(numbered_line: tuple[int, str]) -> tuple[bool, int, int]:
+        cells = [cell for cell in _ANY_DELIMITER.split(numbered_line[1]) if cell.strip()]
+        names = set(map(plain_name, cells[:_NAMES_COMPARED] + cells[-_NAMES_COMPARED:]))
         return bool(names & key_names), len(names & known), len(cells)
 
-    best = max(range(len(start)), key=likeness, default=None)
-    if best is None or not likeness(best)[0]:
-        return None, chain(start, rows)
-    header = start[best][1]
-    names = [unescape_formula(as_text(cell)) for cell in header]
-    return names, _rows_under(path, header, chain(start[best + 1 :], rows))
+    start = list(islice(enumerate(records.lines(path), 1), HEADER_SEARCH_LINES))
+    best = max(start, key=likeness, default=(1, ""))
+    if not likeness(best)[0]:
+        longest = max((line for _, line in start), key=len, default="")
+        return None, records.delimited_rows(path, records.delimiter_of(longest, delimiter), 1)
+    rows = records.delimited_rows(path, records.delimiter_of(best[1], delimiter), best[0])
+    _, header = next(rows)
+    return [unescape_formula(as_text(cell)) for cell in header], _rows_under(path, header, rows)
 
 
 def _rows_under(path: Path, header: tuple[str, ...], rows: Iterator[Row]) -> Iterator[Row]:

@@ -92,8 +92,8 @@ def _batches(path: Path, may_hold_ids: bool) -> Iterator[VectorBatch]:
     if suffix in records.JSON_SUFFIXES:
         names: list[str] = []
         return _table_batches(path, names, records.json_rows(path, names))
-    rows = records.delimited_rows(path, default_delimiter=" ")
-    header, rows = split_header(path, rows, (*_ID_COLUMNS, *_PATH_COLUMNS, *_VECTOR_COLUMNS))
+    keys = (*_ID_COLUMNS, *_PATH_COLUMNS, *_VECTOR_COLUMNS)
+    header, rows = split_header(path, keys, delimiter=" ")
     if header is None:
         return _bare_batches(path, rows, may_hold_ids)
     return _table_batches(path, header, rows)

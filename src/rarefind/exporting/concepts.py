@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from rarefind.errors import InvalidInputError, NotFoundError, UnreadableImageError
 from rarefind.exchange.boxes import FoundBox, coco_document
-from rarefind.exchange.cells import folded, printable
-from rarefind.exchange.folders import NEGATIVE_PREFIX, PictureArchive, place, safe_name
+from rarefind.exchange.cells import NEGATIVE_PREFIX, folded, printable
+from rarefind.exchange.folders import PictureArchive, place, safe_name
 from rarefind.exchange.writing import write_table, writing
 from rarefind.exchange.xmp import write_sidecars
 from rarefind.exporting.rows import Selection, select, table_parts
@@ -29,8 +29,11 @@ from rarefind.images.sources import File, is_url, open_file, reason
 from rarefind.indexing.report import Skipped
 from rarefind.lookup import intact_file
 from rarefind.store import ImageRecord, Store
+from rarefind.tagging import tag
 
 if TYPE_CHECKING:
+    from distributed import Client
+
     from rarefind.collection import Collection
     from rarefind.search import Search
 
@@ -62,6 +65,7 @@ def export(
     *,
     format: str | None = None,
     overwrite: bool = False,
+    client: "Client | None" = None,
     **choice: Unpack[Choice],
 ) -> ExportReport:
     """Write these concepts to a file or folder. The format defaults to what its name implies.
@@ -70,7 +74,7 @@ def export(
     """
     format = chosen_format(to, format, FORMATS)
     if format in FOLDER_FORMATS:
-        selections = _selections(searches, choice)
+        selections = _selections(searches, choice, client)
         if format.startswith("xmp"):
             return _write_keywords(photos.store, selections, local_path(to), format)
         # Pictures of different concepts, or a yes and a no, must never end up mixed.
@@ -78,18 +82,23 @@ def export(
             format = {"copies": "classes", "links": "class-links"}.get(format, format)
         return _write_pictures(photos.store, selections, local_path(to), format)
     with opened(to, overwrite) as file:
-        selections = _selections(searches, choice)
+        selections = _selections(searches, choice, client)
         if format in TABLE_FORMATS:
             return ExportReport(write_table(table_parts(photos, selections), file, format), format)
         return (_write_zip if format == "zip" else _write_coco)(photos, selections, file)
 
 
-def _selections(searches: Searches, choice: Choice) -> list[Selection]:
+def _selections(
+    searches: Searches, choice: Choice, client: "Client | None" = None
+) -> list[Selection]:
     if not isinstance(searches, Sequence):
         return [select(searches, **choice)]
     if not searches:
         raise NotFoundError("There is no concept to export. Save a search to make one.")
-    return [select(search, **choice) for search in searches]
+    if choice.get("top") is not None or choice.get("marked") is not None:
+        return [select(search, **choice) for search in searches]
+    matches = tag(searches, searches[0].collection.shard_mapper(client))
+    return [select(*pair, **choice) for pair in zip(searches, matches, strict=True)]
 
 
 def _pictures(
@@ -213,6 +222,6 @@ def _write_keywords(
                 keywords.setdefault(file.path, set()).add(selection.concept)
     _require_some(len(keywords), skipped)
     count, new = write_sidecars(
-        keywords, store.files.folders(), folder, short_names=format == "xmp-short"
+        keywords, store.folders.all("indexed"), folder, short_names=format == "xmp-short"
     )
     return ExportReport(count, format, count - new, skipped)

@@ -32,22 +32,22 @@ class Selection:
 
 def select(
     search: "Search",
+    matches: Sequence[Hit] | None = None,
     *,
     top: int | None = None,
     marked: bool | None = None,
     negatives: bool = False,
     by_event: bool = False,
 ) -> Selection:
-    """The matches; or the `top` hits; or only those `marked` yes (True) or no (False).
-
-    `negatives` adds the no marks. `by_event` keeps the best image of each event.
-    """
+    """Apply a `Choice` to a search, whose `matches` may be known already."""
     if top is not None and marked is not None:
         raise InvalidInputError("Export either the top hits or the marked images, not both.")
     if marked is not None:
         hits = list(search.marked(marked))
+    elif top is not None:
+        hits = list(search.top(top))
     else:
-        hits = list(search.matches() if top is None else search.top(top))
+        hits = list(search.matches() if matches is None else matches)
     if negatives and marked is not False:
         hits += search.marked(False)
     photos = search.collection

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -13,20 +12,15 @@ from rarefind.exchange.vectors import ENCODER_KEY
 from rarefind.exchange.writing import text_column, write_table
 from rarefind.exporting.rows import ROWS_AT_ONCE
 from rarefind.exporting.target import TABLE_FORMATS, ExportReport, Target, chosen_format, opened
-from rarefind.store import Mark, SearchRecord, Store
-
-if TYPE_CHECKING:
-    from rarefind.collection import Collection
+from rarefind.store import Mark, SearchRecord, Snapshot, Store
 
 _VALUES_AT_ONCE = 8_000_000
 _ANSWERS = {True: "yes", False: "no", None: CLEARED}
 
 
-def export_log(
-    photos: "Collection", to: Target, *, format: str | None = None, overwrite: bool = False
-) -> ExportReport:
-    """Write every mark ever made, oldest first, as a table that `import_log` reads back."""
-    format, store = chosen_format(to, format, TABLE_FORMATS), photos.store
+def export_log(store: Store, to: Target, format: str | None, overwrite: bool) -> ExportReport:
+    """Write all marks, replaced and withdrawn ones too, each with its search's query."""
+    format = chosen_format(to, format, TABLE_FORMATS)
     with opened(to, overwrite) as file, store.database.reading():
         return ExportReport(write_table(_log_parts(store), file, format), format)
 
@@ -65,7 +59,9 @@ def _queries(searches: list[SearchRecord]) -> pa.Table:
     examples = ([image for image in search.examples if image] for search in searches)
     return pa.table(
         {
-            "concept": text_column([search.name for search in searches]),
+            "concept": text_column(
+                [None if search.deleted else search.name for search in searches]
+            ),
             "text": text_column([search.text for search in searches]),
             "examples": text_column([json.dumps(ids) if ids else None for ids in examples]),
             "deleted": pa.array([search.deleted for search in searches], pa.bool_()),
@@ -74,16 +70,15 @@ def _queries(searches: list[SearchRecord]) -> pa.Table:
 
 
 def export_vectors(
-    photos: "Collection", to: Target, *, format: str | None = None, overwrite: bool = False
+    store: Store, snapshot: Snapshot, to: Target, format: str | None, overwrite: bool
 ) -> ExportReport:
-    """Write the id, path and vector of every image, as a table that `import_vectors` reads back."""
+    """Write the vectors of the images that are present, a part at a time."""
     format = chosen_format(to, format, TABLE_FORMATS)
     with opened(to, overwrite) as file:
-        return ExportReport(write_table(_vector_parts(photos), file, format), format)
+        return ExportReport(write_table(_vector_parts(store, snapshot), file, format), format)
 
 
-def _vector_parts(photos: "Collection") -> Iterator[pa.Table]:
-    store, snapshot = photos.store, photos.snapshot
+def _vector_parts(store: Store, snapshot: Snapshot) -> Iterator[pa.Table]:
     width = store.settings.get("dimensions") or 1
     step = min(ROWS_AT_ONCE, _VALUES_AT_ONCE // width)
     for start in range(0, len(snapshot.present_rows) or 1, step):

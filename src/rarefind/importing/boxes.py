@@ -1,7 +1,6 @@
 """Add the boxes that a detector or a person drew, to be searched as regions."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from rarefind.errors import InvalidInputError
@@ -9,21 +8,22 @@ from rarefind.exchange.boxes import as_fractions, read_boxes
 from rarefind.exchange.references import AmbiguousReferenceError, ImageFinder
 from rarefind.images.sources import PathLike
 from rarefind.importing.report import ImportReport, allowed_unknown
+from rarefind.indexing.report import OnProgress
+from rarefind.indexing.workers import Workers
 from rarefind.store import Box, Store
-
-AddBoxes = Callable[[Mapping[int, Sequence[Box]]], int]
-"""Encodes and stores the boxes of each image row, all or none, and counts the new ones."""
 
 
 def import_boxes(
     store: Store,
-    add_boxes: AddBoxes,
+    workers: Workers,
     source: PathLike,
-    *,
-    min_confidence: float | None = None,
-    skip_unknown: bool = False,
+    min_confidence: float | None,
+    skip_unknown: bool,
+    progress: OnProgress,
 ) -> ImportReport:
-    """Check every box of a COCO or MegaDetector file against its picture, then add them all."""
+    """Check every box of a file against its picture, and only then encode them."""
+    from rarefind.indexing.regions import add_boxes
+
     source = Path(source).expanduser()
     detections = read_boxes(source, min_confidence)
     if not detections:
@@ -45,5 +45,5 @@ def import_boxes(
             size = (width, height) if width and height else None
             if box := as_fractions(source, detection, size):
                 boxes[row].append(box)
-    added = add_boxes(boxes)
+    added = add_boxes(store, boxes, workers, progress)
     return ImportReport(added, sum(map(len, boxes.values())) - added, unknown=passed_over)

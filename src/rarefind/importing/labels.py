@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rarefind.errors import InvalidInputError
-from rarefind.exchange.cells import ANSWERS, folded
-from rarefind.exchange.folders import NEGATIVE_PREFIX
+from rarefind.exchange.cells import ANSWERS, NEGATIVE_PREFIX, folded
 from rarefind.exchange.marks import KNOWN_COLUMNS, Label, read_labels
 from rarefind.exchange.references import find_images, read_image_table
 from rarefind.images.formats import IMAGE_SUFFIXES
@@ -24,18 +23,13 @@ _SPLITS = ("train", "training", "val", "valid", "validation", "dev", "test")
 def import_labels(
     store: Store,
     source: PathLike,
-    *,
-    concept: str | None = None,
-    column: str | None = None,
-    image_column: str | None = None,
-    by: str | None = None,
-    skip_unknown: bool = False,
+    concept: str | None,
+    column: str | None,
+    image_column: str | None,
+    by: str | None,
+    skip_unknown: bool,
 ) -> ImportReport:
-    """Mark the images that a table or class folders label, making any concept that is new.
-
-    `concept` names the concept of a table without one, or picks one of its concepts. `column`
-    and `image_column` name the columns of concepts and of images, if they have unusual names.
-    """
+    """Mark the images that a table or class folders label, making any concept that is new."""
     source = Path(source).expanduser()
     ignored = []
     unknown: dict[str, int | None]
@@ -111,7 +105,7 @@ def _class_folders(folder: Path, concept: str | None) -> tuple[list[File], list[
     """The pictures in a folder, each labelled by the subfolder that it lies under."""
     root = folder_path(folder)
     files = []
-    for listing in walk(root, avoid=CATALOG_NAME):
+    for listing in walk(root, lambda directory: os.path.exists(directory + CATALOG_NAME)):
         if problem := listing.problems.get(b""):
             raise InvalidInputError(f"Nothing was imported: {listing.directory} {problem}.")
         files += [

@@ -19,18 +19,9 @@ _OWN_KEY = re.compile(r"[0-9a-f]{16}|log:.*", re.DOTALL)
 
 
 def import_log(
-    store: Store,
-    encoder: Encoder,
-    source: PathLike,
-    *,
-    image_column: str | None = None,
-    skip_unknown: bool = False,
+    store: Store, encoder: Encoder, source: PathLike, image_column: str | None, skip_unknown: bool
 ) -> ImportReport:
-    """Add the marks of a table with the columns search, image, relevant, and perhaps user and time.
-
-    A search keeps its identity from one import to the next, so a log that has grown adds only
-    its new rows.
-    """
+    """A search keeps its identity between imports, so a grown log adds only its new rows."""
     source = Path(source).expanduser()
     table, keys = read_image_table(source, image_column, KNOWN_COLUMNS)
     entries, searches = read_log(table)
@@ -56,13 +47,14 @@ def import_log(
 def _record(store: Store, encoder: Encoder, name: str, search: LoggedSearch) -> SearchRecord:
     """The stored search that a log's search stands for, or a new one with its query."""
     key = name if _OWN_KEY.fullmatch(name) else f"log:{name}"
-    if stored := store.searches.get(key) or store.searches.named(search.concept):
+    concept = "" if search.deleted else search.concept
+    if stored := store.searches.get(key) or store.searches.named(concept):
         return stored
     examples = store.images.rows_of(search.examples)
-    has_text = search.text and search.concept and encoder.reads_text
+    has_text = search.text and concept and encoder.reads_text
     return SearchRecord(
         key=key,
-        name=search.concept or None,
+        name=concept or None,
         deleted=search.deleted,
         text=search.text or None,
         vector=encoder.encode_text(search.text) if has_text else None,
@@ -73,7 +65,7 @@ def _record(store: Store, encoder: Encoder, name: str, search: LoggedSearch) -> 
 
 def _save(store: Store, record: SearchRecord) -> str:
     if store.searches.get(record.key) is None:
-        if record.name and not record.deleted:
+        if record.name:
             return concept_key(store, record.name, record)
         store.searches.add(record)
         if record.deleted:

@@ -1,5 +1,6 @@
 """Attach a table's columns, such as site or licence, to the images that its rows name."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from rarefind.errors import InvalidInputError
@@ -16,15 +17,11 @@ _IMAGES_AT_ONCE = 20_000
 def import_metadata(
     store: Store,
     source: PathLike,
-    *,
-    columns: list[str] | None = None,
-    image_column: str | None = None,
-    skip_unknown: bool = False,
+    columns: Sequence[str] | None,
+    image_column: str | None,
+    skip_unknown: bool,
 ) -> ImportReport:
-    """Store `columns`, or all but the image's, as text under their names in lower case.
-
-    A value replaces the image's earlier one; an empty cell leaves that as it is.
-    """
+    """Store text under lower-case names. An empty cell leaves an earlier value as it is."""
     source = Path(source).expanduser()
     table, keys = read_image_table(source, image_column, columns or ())
     wanted = {table.require(name) for name in columns or table.names_apart_from(*keys)}

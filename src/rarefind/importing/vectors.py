@@ -10,7 +10,7 @@ from rarefind.exchange.vectors import VectorBatch, read_vectors, recorded_encode
 from rarefind.images.formats import IMAGE_SUFFIXES
 from rarefind.images.sources import PathLike, is_url
 from rarefind.importing.report import ImportReport
-from rarefind.indexing.report import OnProgress, Progress, ignore_progress
+from rarefind.indexing.report import OnProgress, Progress
 from rarefind.indexing.supplied import VectorBlock, add_vectors
 from rarefind.store import Store
 
@@ -18,13 +18,9 @@ _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
 def import_vectors(
-    store: Store,
-    source: PathLike,
-    *,
-    ids: PathLike | None = None,
-    progress: OnProgress = ignore_progress,
+    store: Store, source: PathLike, ids: PathLike | None, progress: OnProgress
 ) -> ImportReport:
-    """Stream a file of vectors into the collection. `ids` is a file that names its rows."""
+    """Stream a file of vectors into the store, in one transaction."""
     source = Path(source).expanduser()
     ids_file = None if ids is None else Path(ids).expanduser()
     _refuse_other_encoder(store, source)

@@ -1,0 +1,55 @@
+import csv
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from rarefind import Collection
+
+
+@pytest.fixture
+def rarefind(tmp_path):
+    def run(*arguments):
+        command = [sys.executable, "-c", "from rarefind.cli import main; main()", *arguments]
+        command += ["--collection", tmp_path / "photos.rarefind"]
+        return subprocess.run(command, capture_output=True, encoding="utf-8")
+
+    return run
+
+
+def test_labels_and_metadata_in_and_a_filtered_table_out(photos, survey, rarefind, write):
+    labels = write("image;fox\nnorth\\IMG_1.jpg;ja\nsouth\\IMG_1.jpg;ja\n", "labels.csv")
+    assert rarefind("import", "labels", labels).stdout == "Added 2 marks to 1 concept: 'fox'.\n"
+    sites = write("image,site\nsouth/IMG_1.jpg,moor\n")
+    assert json.loads(rarefind("import", "metadata", sites, "--json").stdout)["added"] == 1
+    exported = rarefind("export", "fox", "--where", "site=moor", "--to", "-").stdout
+    assert [row["path"] for row in csv.DictReader(exported.splitlines())] == [
+        str(survey / "south/IMG_1.jpg")
+    ]
+
+
+def test_vectors_make_an_external_collection(rarefind, tmp_path):
+    np.savez(tmp_path / "v.npz", ids=["a", "b"], vectors=np.eye(2))
+    assert rarefind("import", "vectors", tmp_path / "v.npz").stdout == "Added 2 vectors.\n"
+    with Collection(tmp_path / "photos.rarefind") as photos:
+        assert (photos.status().encoder, photos.ids) == ("external", ["a", "b"])
+
+
+def test_a_failed_first_import_leaves_one_line_and_no_collection(rarefind, write, tmp_path):
+    run = rarefind("import", "vectors", write("id,v0,v1\na,1,2\nb,1,NaN\n"))
+    assert (run.returncode, run.stdout, run.stderr.count("\n")) == (1, "", 1)
+    assert "line 3" in run.stderr
+    assert not (tmp_path / "photos.rarefind").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["fxo"], "no concept named"), ([], "Export one thing"), (["--log", "--top", "3"], "whole")],
+)
+def test_a_wrong_export_writes_nothing(photos, rarefind, tmp_path, arguments, message):
+    run = rarefind("export", *arguments, "--to", tmp_path / "new/out.csv")
+    assert run.returncode == 1
+    assert message in run.stderr
+    assert not (tmp_path / "new").exists()
