@@ -33,7 +33,7 @@ def write_concept(search: "Search", path: PathLike, *, overwrite: bool) -> None:
     if os.path.lexists(target) and not overwrite:
         raise ConflictError(f"{target} exists. Choose another name, or ask to overwrite it.")
     ranking = collection.scorer.ranking(collection.snapshot, search.record)
-    vectors, evidence = ranking.teachers.vectors, ranking.teachers.evidence
+    vectors, evidence = ranking.teachers.vectors(), ranking.teachers.evidence
     marks = Answers(np.arange(len(vectors)), evidence.relevant)
     marks = marks[marks.rows >= evidence.examples].thinned(MOST_MARKS_CARRIED)
     arrays = {

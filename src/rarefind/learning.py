@@ -82,7 +82,7 @@ def _past_search(scorer: Scorer, gallery: Gallery, record: SearchRecord) -> Past
     return PastSearch(
         key=record.key,
         text=query.text,
-        vectors=teachers.vectors,
+        vectors=teachers.vectors(),
         relevant=teachers.evidence.relevant,
         rows=answers.rows,
         found=frozenset(answers.rows[answers.relevant].tolist()),

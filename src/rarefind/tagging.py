@@ -54,7 +54,7 @@ def tag(searches: Sequence["Search"], map_shards: MapShards) -> list[Hits]:
     tags = []
     for place, (search, ranking) in enumerate(zip(searches, rankings, strict=True)):
         views = Scored.join(
-            [ranking.retrieval.of(np.empty(0, np.int64))]
+            [Scored.none()]
             + [ranking.retrieval.as_views(table, *result[place]) for table, result in found]
         )
         allowed = search.allowed(snapshot)

@@ -87,8 +87,7 @@ class CandidateIndex:
         """
         import faiss
 
-        values = sample.centred @ query * self._space.emphasis(sample.lengths)
-        values /= np.maximum(sample.lengths, 1e-6)
+        values = self._space.linear_scores(sample, query)
         place = min(len(values) * count // max(np.count_nonzero(allowed), 1), len(values) - 1)
         threshold = max(float(np.sort(values)[-1 - place]), 0.0)
         coded = np.concatenate([query @ self._rotation.backward, np.full(8, -threshold / 8)])

@@ -10,7 +10,7 @@ from rarefind.ranking.gallery import WHOLE, Gallery
 from rarefind.ranking.model import Model
 from rarefind.ranking.regression import Evidence, regress
 from rarefind.ranking.retrieval import Retrieval
-from rarefind.ranking.space import Floats, Mask, Rows
+from rarefind.ranking.space import Floats, Mask, Points, Rows
 
 MOST_MARKS_FITTED = 50_000
 
@@ -56,16 +56,50 @@ class Answers:
         return self[np.sort(np.concatenate(kept))]
 
 
-@dataclass(frozen=True, eq=False)
 class Teachers:
-    """The query's examples, then its carried marks, one view of each mark, and further no views."""
+    """The query's examples and carried marks, then one view of each mark, then further no views.
 
-    vectors: Floats
-    evidence: Evidence
-    marks: slice
-    """Where the views of the marks are."""
-    regions: Rows
-    """Which region each of those is, or WHOLE."""
+    `regions` is each mark's view, or WHOLE. A no teaches from its `other_regions` entry as well.
+    """
+
+    def __init__(
+        self, gallery: Gallery, query: Query, answers: Answers, regions: Rows, other_regions: Rows
+    ) -> None:
+        self._gallery, self.regions = gallery, regions
+        further = ~answers.relevant & (other_regions != regions)
+        self._views = (
+            np.r_[answers.rows, answers.rows[further]],
+            np.r_[regions, other_regions[further]],
+        )
+        self._given = np.concatenate([query.examples, query.carried])
+        self.marks = slice(len(self._given), len(self._given) + len(regions))
+        """Where each mark's own view is."""
+        drawn = np.flatnonzero(np.isin(answers.rows, list(answers.drawn)))
+        self._drawn = {self.marks.start + at: answers.drawn[answers.rows[at]] for at in drawn}
+
+        points = Points.join([gallery.space.points(self._given), gallery.points(*self._views)])
+        if self._drawn:
+            points[np.array([*self._drawn])] = gallery.space.points(
+                np.array([*self._drawn.values()])
+            )
+        examples = np.ones(len(query.examples), bool)
+        relevant = np.r_[
+            examples, query.carried_relevant, answers.relevant, answers.relevant[further]
+        ]
+        self.evidence = Evidence(points, relevant, len(examples))
+
+    def vectors(self) -> Floats:
+        """The evidence as the encoder gave it, which any space can use."""
+        vectors = np.concatenate([self._given, self._gallery.vectors(*self._views)])
+        for place, vector in self._drawn.items():
+            vectors[place] = vector
+        return vectors
+
+    def is_image(self) -> Mask:
+        """Which points are whole images of the collection."""
+        is_image: Mask = np.r_[np.zeros(len(self._given), bool), self._views[1] == WHOLE]
+        is_image[list(self._drawn)] = False
+        return is_image
 
 
 def gather_teachers(
@@ -74,7 +108,7 @@ def gather_teachers(
     """A yes teaches from its drawn or best region, and a no from those that mislead most."""
     whole = np.full_like(answers.rows, WHOLE)
     if not len(gallery.regions) or not gallery.region_counts[answers.rows].any():
-        return _teachers(gallery, query, answers, whole, whole)
+        return Teachers(gallery, query, answers, whole, whole)
 
     def best_regions(teachers: Teachers, rows: Rows) -> Rows:
         model = regress(prior(teachers.evidence), teachers.evidence).model
@@ -85,35 +119,13 @@ def gather_teachers(
     if not has_query and not sure.any():
         sure[:] = True
     first = best_regions(
-        _teachers(gallery, query, answers[sure], whole[sure], whole[sure]), answers.rows
+        Teachers(gallery, query, answers[sure], whole[sure], whole[sure]), answers.rows
     )
     # A yes would vouch for whichever region it taught from, so the other half chooses for it.
     second = first.copy()
     halves = np.cumsum(answers.relevant) % 2 == 0
     for half in halves, ~halves:
         rest = ~(half & answers.relevant)
-        teachers = _teachers(gallery, query, answers[rest], first[rest], first[rest])
+        teachers = Teachers(gallery, query, answers[rest], first[rest], first[rest])
         second[half] = best_regions(teachers, answers.rows[half])
-    return _teachers(gallery, query, answers, np.where(answers.relevant, second, first), second)
-
-
-def _teachers(
-    gallery: Gallery, query: Query, answers: Answers, regions: Rows, other_regions: Rows
-) -> Teachers:
-    marked = gallery.vectors(answers.rows, regions)
-    for place in np.flatnonzero(np.isin(answers.rows, list(answers.drawn))):
-        marked[place] = answers.drawn[int(answers.rows[place])]
-    further = ~answers.relevant & (other_regions != regions)
-    others = gallery.vectors(answers.rows[further], other_regions[further])
-    vectors = np.concatenate([query.examples, query.carried, marked, others])
-    examples, start = len(query.examples), len(query.examples) + len(query.carried)
-    relevant = np.concatenate(
-        [
-            np.ones(examples, bool),
-            query.carried_relevant,
-            answers.relevant,
-            further[further] & False,
-        ]
-    )
-    evidence = Evidence(gallery.space.points(vectors), relevant, examples)
-    return Teachers(vectors, evidence, slice(start, start + len(marked)), regions)
+    return Teachers(gallery, query, answers, np.where(answers.relevant, second, first), second)

@@ -8,7 +8,7 @@ from rarefind.estimators.moments import Moments
 from rarefind.ranking.cache import Cache
 from rarefind.ranking.lesson import Lesson, Recall
 from rarefind.ranking.shards import MapShards, Shard, shards
-from rarefind.ranking.space import Floats, Mask, Rows, Space, fit_space
+from rarefind.ranking.space import Floats, Mask, Points, Rows, Space, fit_space
 from rarefind.ranking.table import Table, spread_rows
 from rarefind.store import Snapshot
 from rarefind.store.disk import Shelf
@@ -117,8 +117,15 @@ class Gallery:
             mask[self.regions_of(np.flatnonzero(allowed != is_most))] = not is_most
         return mask
 
+    def points(self, images: Rows, regions: Rows) -> Points:
+        """The point of each region, or of its image where the region is WHOLE."""
+        points, is_region = self.images.points(images), regions != WHOLE
+        if is_region.any():
+            points[is_region] = self.regions.points(regions[is_region])
+        return points
+
     def vectors(self, images: Rows, regions: Rows) -> Floats:
-        """The vector of each region, or of its image where the region is WHOLE."""
+        """Likewise, the stored vectors."""
         vectors = self.images.vectors[images]
         vectors[regions != WHOLE] = self.regions.vectors[regions[regions != WHOLE]]
         return vectors

@@ -96,6 +96,8 @@ class Model:
         return self._sameness(points.cosines(self.duals)) > 0
 
     def text_scores(self, points: Points) -> Floats:
+        if not self.direction.any():
+            return np.zeros(len(points), np.float32)
         return text_prior(points.centred @ self.direction)
 
     def emphasised(self, points: Points, kernel_sums: Floats) -> Floats:

@@ -8,12 +8,12 @@ import numpy as np
 from rarefind.ranking import suggestions
 from rarefind.ranking.calibration import Calibration, Doubles, Remaining
 from rarefind.ranking.evidence import Answers, Query, gather_teachers
-from rarefind.ranking.gallery import WHOLE, Gallery
+from rarefind.ranking.gallery import Gallery
 from rarefind.ranking.model import Model
 from rarefind.ranking.published import FEWEST_POSITIVES, PublishedScorer
 from rarefind.ranking.regression import MOST_ANCHORS, Evidence, regress
 from rarefind.ranking.retrieval import FIRST_DEPTH, Retrieval, Scored, Shortlist
-from rarefind.ranking.space import Floats, Mask, Points, Rows
+from rarefind.ranking.space import Floats, Mask, Rows
 from rarefind.ranking.table import spread_rows
 
 GUESSES = 30
@@ -64,12 +64,9 @@ class Ranking:
         if not count:
             return model
         shortlist = self._new_shortlist(Retrieval(self.gallery, model), present)
-        best = shortlist.scored(FIRST_DEPTH).best(count + len(self.query.examples))
-        points = self._points(best)
+        best = shortlist.rough(FIRST_DEPTH).best(count + len(self.query.examples))
+        points = self.gallery.points(best.rows, best.regions)
         return self._posterior.with_guesses(points[np.flatnonzero(~model.is_known(points))[:count]])
-
-    def _points(self, views: Scored) -> Points:
-        return self.gallery.space.points(self.gallery.vectors(views.rows, views.regions))
 
     def _unmarked(self, allowed: Mask) -> Mask:
         unmarked = allowed.copy()
@@ -97,10 +94,7 @@ class Ranking:
             self.gallery.images
         ):
             return self.retrieval
-        is_image = np.zeros_like(yes)
-        is_drawn = np.isin(self._fitted.rows, list(self._fitted.drawn))
-        is_image[self.teachers.marks] = (self.teachers.regions == WHOLE) & ~is_drawn
-        scorer = PublishedScorer(self.gallery, evidence.points[yes], is_image[yes])
+        scorer = PublishedScorer(self.gallery, evidence.points[yes], self.teachers.is_image()[yes])
         return Retrieval(self.gallery, scorer)
 
     def top(self, count: int, allowed: Mask, *, unmarked: bool) -> Scored:
@@ -127,9 +121,9 @@ class Ranking:
         chosen_for_teaching = min(count, suggestions.POOL // 3)
         size = max(suggestions.POOL, count) + len(self.query.examples)
         while True:
-            pool = self._shortlist(allowed).scored(max(FIRST_DEPTH, 4 * size)).best(size)
+            pool = self._shortlist(allowed).rough(max(FIRST_DEPTH, 4 * size)).best(size)
             head = pool[:MOST_SUGGESTION_DEPTH]
-            points = self._points(head)
+            points = self.gallery.points(head.rows, head.regions)
             duals = self.gallery.space.duals(points)
             repeats = suggestions.is_repeat(self._posterior, points, duals, events[head.rows])
             fresh = np.flatnonzero(~repeats)

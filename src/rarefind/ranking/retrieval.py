@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from rarefind.ranking.table import Table
 
 FIRST_DEPTH = 512
 DEPTH_FOR_EACH_HIT = 8
+SPARE_PROPOSALS = 3
+"""A scan proposes this many times the depth, so that going deeper seldom needs another."""
 LATE_SHARE = 0.01
 """The list is deep enough once its second half holds no more than this share of the best."""
 
@@ -30,6 +33,10 @@ class Scored:
 
     def __getitem__(self, which: slice | Rows | Mask) -> "Scored":
         return Scored(self.rows[which], self.scores[which], self.regions[which])
+
+    @staticmethod
+    def none() -> "Scored":
+        return Scored(np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.int64))
 
     @staticmethod
     def join(parts: Sequence["Scored"]) -> "Scored":
@@ -127,63 +134,69 @@ class Shortlist:
             )
         self._certain = retrieval.of(certain[allowed[certain]])
 
-    def scored(self, depth: int) -> Scored:
+    def rough(self, depth: int) -> Scored:
         """The images among the first `depth` candidates: quick, and holding most of the best."""
-        return self._scored(depth)[0]
+        return self._merged([candidates.first(depth) for candidates in self._lists])[0]
+
+    def scored(self, depth: int) -> Scored:
+        """Like `rough`, but all of any table that has no candidate index."""
+        return self._merged([candidates.thorough(depth) for candidates in self._lists])[0]
 
     def best(self, count: int) -> Scored:
         depth = max(FIRST_DEPTH, DEPTH_FOR_EACH_HIT * count)
         while True:
-            scored, is_late = self._scored(depth)
+            parts = [candidates.thorough(depth) for candidates in self._lists]
+            scored, places = self._merged(parts)
             best = scored.order(count)
-            is_whole = all(candidates.is_exhausted(depth) for candidates in self._lists)
-            if is_whole or (len(best) == count and is_late[best].sum() <= LATE_SHARE * count):
+            is_whole = all(part.places is None for part in parts)
+            late = np.count_nonzero(places[best] >= depth // 2)
+            if is_whole or (len(best) == count and late <= LATE_SHARE * count):
                 return scored[best]
             depth *= 2
 
-    def _scored(self, depth: int) -> tuple[Scored, Mask]:
-        parts = [candidates.first(depth) for candidates in self._lists]
-        is_late = [
-            (np.arange(len(part)) >= depth // 2) & (not candidates.is_exhausted(depth))
-            for part, candidates in zip(parts, self._lists, strict=True)
-        ]
-        if len(parts) == 1 and self._lists[0].is_exhausted(depth):
-            return parts[0], is_late[0]
-        views = Scored.join([self._certain, *parts])
+    def _merged(self, parts: Sequence["_Part"]) -> tuple[Scored, Rows]:
+        """Each image's best view, and its place among the candidates; 0 if it was sure to come."""
+        if len(parts) == 1 and parts[0].places is None:
+            return parts[0].views, np.zeros_like(parts[0].views.rows)
+        parts = [_Part(self._certain, None), *parts]
+        views = Scored.join([part.views for part in parts])
+        places = [np.zeros_like(p.views.rows) if p.places is None else p.places for p in parts]
         winners = views.winners()
-        return views[winners], np.concatenate([np.zeros(len(self._certain), bool), *is_late])[
-            winners
-        ]
+        return views[winners], np.concatenate(places)[winners]
+
+
+class _Part(NamedTuple):
+    views: Scored
+    places: Rows | None
+    """None if these are all of a table's allowed rows."""
 
 
 class _Candidates:
-    """One table's allowed rows, in the order that the candidate index proposes them."""
+    """One table's allowed rows, in the order of the scorer's linear stand-in."""
 
     def __init__(self, retrieval: Retrieval, table: Table, allowed: Mask) -> None:
         self._retrieval, self._table, self._allowed = retrieval, table, allowed
         self._count = np.count_nonzero(allowed)
-        self._proposed = np.empty(0, np.int64)
-        self._scored = retrieval.views(table, self._proposed)
-
-    def is_exhausted(self, depth: int) -> bool:
-        """Whether it is as well to score every allowed row."""
-        has_index = self._table.index is not None and self._retrieval.scorer.stand_in is not None
-        return not has_index or depth >= max(self._count // 4, min(self._count, FIRST_DEPTH))
+        self._state = np.empty(0, np.int64), Scored.none()
 
     @cached_property
-    def _all(self) -> Scored:
-        return self._retrieval.views(self._table, np.flatnonzero(self._allowed))
+    def _all(self) -> _Part:
+        return _Part(self._retrieval.views(self._table, np.flatnonzero(self._allowed)), None)
 
-    def first(self, depth: int) -> Scored:
-        index, query = self._table.index, self._retrieval.scorer.stand_in
-        if index is None or query is None or self.is_exhausted(depth):
+    def thorough(self, depth: int) -> _Part:
+        return self._all if self._table.index is None else self.first(depth)
+
+    def first(self, depth: int) -> _Part:
+        if 3 * depth >= self._count or not self._table.can_propose:
             return self._all
-        proposed, scored = self._proposed, self._scored
+        if (query := self._retrieval.scorer.stand_in) is None:
+            return self._all
+        proposed, scored = self._state
         if len(proposed) < depth:
-            more = index.propose(query, 2 * depth, self._allowed, self._table.sample)
+            more = self._table.propose(query, SPARE_PROPOSALS * depth, self._allowed)
             proposed = np.concatenate([proposed, more[~np.isin(more, proposed)]])
         if len(scored) < depth:
             added = self._retrieval.views(self._table, proposed[len(scored) : depth])
             scored = Scored.join([scored, added])
-        self._proposed, self._scored = proposed, scored
-        return scored[:depth]
+        self._state = proposed, scored  # One assignment, since threads share this.
+        return _Part(scored[:depth], np.arange(min(depth, len(scored))))

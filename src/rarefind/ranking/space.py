@@ -36,6 +36,9 @@ class Points:
     def __getitem__(self, which: slice | Rows | Mask) -> "Points":
         return Points(self.centred[which], self.lengths[which])
 
+    def __setitem__(self, which: Rows | Mask, points: "Points") -> None:
+        self.centred[which], self.lengths[which] = points.centred, points.lengths
+
     @staticmethod
     def join(parts: Sequence["Points"]) -> "Points":
         return Points(
@@ -94,6 +97,9 @@ class Space:
         if len(self.columns):
             return np.ones_like(lengths)
         return np.minimum(lengths, MOST_EMPHASIS)
+
+    def linear_scores(self, points: Points, query: Floats) -> Floats:
+        return points.centred @ query * self.emphasis(points.lengths) * reciprocal(points.lengths)
 
     def is_like_an_image(self, vector: Floats) -> bool:
         """False for a text's vector, which a joint encoder puts far from all its images."""

@@ -8,7 +8,7 @@ from rarefind.ranking.cache import Cache
 from rarefind.ranking.candidates import CandidateIndex
 from rarefind.ranking.model import Scorer
 from rarefind.ranking.shards import BLOCK_ROWS
-from rarefind.ranking.space import Floats, Points, Rows, Space
+from rarefind.ranking.space import Floats, Mask, Points, Rows, Space
 from rarefind.store import Vectors
 
 MOST_VALUES_HELD = 12_600_000
@@ -40,7 +40,7 @@ class Table:
             known = [previous._held] if previous and previous._held else []
             added = space.points(vectors[sum(map(len, known)) :])
             self._held = Points.join([*known, added])
-        elif vectors.shape[1] >= FEWEST_DIMENSIONS_INDEXED:
+        elif self.can_propose:
             self.index = CandidateIndex(vectors, space, cache, previous.index if previous else None)
 
     def __len__(self) -> int:
@@ -61,6 +61,18 @@ class Table:
             block = slice(start, start + BLOCK_ROWS)
             scores[block] = scorer.scores(self.points(block if rows is None else rows[block]))
         return scores
+
+    @property
+    def can_propose(self) -> bool:
+        return self.vectors.shape[1] >= FEWEST_DIMENSIONS_INDEXED
+
+    def propose(self, query: Floats, count: int, allowed: Mask) -> Rows:
+        """About the `count` allowed rows that a linear query ranks highest, best first."""
+        if self.index is not None:
+            return self.index.propose(query, count, allowed, self.sample)
+        rows = np.flatnonzero(allowed)
+        products = self.space.linear_scores(self.points(slice(None)), query)[rows]
+        return rows[np.argsort(-products)[:count]]
 
     @cached_property
     def sample(self) -> Points:
