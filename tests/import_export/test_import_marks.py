@@ -18,6 +18,8 @@ CLASSES = {"fox": {A: True, B: True}, "moss": {C: True}}
         (f"path,species,label\n{A},fox,1\n{B},fox,-1\n", {}, YES_AND_NO),
         (f"path,label\n{A},1\n{B},0\n", {"concept": "fox"}, YES_AND_NO),
         (f"id,path,fox,notes\n1,{A},1.0,dawn\n2,{B},0.0,\n3,{C},,\n", {}, YES_AND_NO),
+        (f"path,fox\n{A},1.000e+00\n{B},0.000e+00\n{C},NA\n", {}, YES_AND_NO),
+        (f"path,species,count\n{A},fox,1\n{B},fox.,1\n{C},moss,2\n001,NA,0\n", {}, CLASSES),
         (f"path,fox,owl\n{A},y,n\n{B},n,y\n", {"concept": "fox"}, YES_AND_NO),
         (f"image,label\n{A},fox\n{B},fox\n007,moss\n{A},fox\n", {}, CLASSES),
         (f"image,label\n{A},fox\n{C},moss\n", {"concept": "Moss"}, {"moss": {C: True}}),
@@ -63,6 +65,7 @@ def test_labels_with_typed_cells(photos, tmp_path, marks_of, suffix):
             f"image,label,relevant\n{A},fox,yes\n\n{B},fox,maybe\n",
             "line 4: 'maybe' in column 'relevant'",
         ),
+        (f"image,fox,owl\n{A},1,0\n{B},0,0\n{C},1,2\n", "line 4: '2' in column 'owl'"),
         (f"image,fox\n{A},yes\n{B},no\n{C},yse\n", "line 4: 'yse'"),
         (
             f"image,label,mark\n{A},fox,1\n{B},owl,1\n{A},fox,0\n",
@@ -164,6 +167,7 @@ def test_an_older_log_never_overrules_a_later_mark(photos, write, marks_of):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        (f"search,image,relevant\n1.23E+15,{A},1\n", "spreadsheet has rounded"),
         (f"image,relevant\n{A},1\n", "no column named 'search'"),
         (f"search,image,relevant\n1,{A},1\n,{B},1\n", "line 3: .*needs its search"),
         (f"search,image,relevant\n1,{A},1\n1,{B},2\n", "line 3: '2' .* neither yes nor no"),

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from rarefind.errors import InvalidInputError
 from rarefind.exchange import records
+from rarefind.exchange.bulk import many_rows
+from rarefind.exchange.cells import as_text
 from rarefind.store import Box
 
 MAX_BOX_FILE_BYTES = 2 * 10**9
@@ -39,6 +41,7 @@ class FoundBox(NamedTuple):
     score: float
 
 
+@many_rows()
 def read_boxes(path: Path, min_confidence: float | None) -> list[Detection]:
     """The boxes of a COCO or MegaDetector file, without those that the detector doubts.
 
@@ -76,20 +79,23 @@ def _coco(
     pictures: dict[str, tuple[str, Size | None]] = {}
     for index, image in enumerate(images):
         match image:
-            case {"id": int() | str() as key, "file_name": str(file)} if str(key) not in pictures:
+            case {"id": key, "file_name": str(file)} if as_text(key) not in pictures:
                 size = _numbers([image.get("width"), image.get("height")], 2)
-                pictures[str(key)] = file, (size[0], size[1]) if size and min(size) > 0 else None
+                pictures[as_text(key)] = (
+                    file,
+                    (size[0], size[1]) if size and min(size) > 0 else None,
+                )
             case _:
                 raise _malformed(path, f"images[{index}]", "a 'file_name' and an 'id' of its own")
     for index, annotation in enumerate(annotations):
         place = f"annotations[{index}]"
-        if not isinstance(annotation, dict) or str(annotation.get("image_id")) not in pictures:
+        if not isinstance(annotation, dict) or as_text(annotation.get("image_id")) not in pictures:
             raise _malformed(path, place, "an 'image_id' that is listed in 'images'")
         if annotation.get("bbox") in (None, []):  # camera-trap sets label whole pictures too
             continue
         x, y, width, height, score = _box_and_score(path, place, annotation, "score")
         if score >= least:
-            file, frame = pictures[str(annotation["image_id"])]
+            file, frame = pictures[as_text(annotation["image_id"])]
             yield Detection(file, (x, y, x + width, y + height), frame)
 
 

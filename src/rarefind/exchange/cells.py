@@ -3,23 +3,27 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe leads it.
 # Apostrophes that are already there count too, so that escaping can be undone exactly.
 FORMULA_START = r"^'*[=+\-@\t\r]"
 PLAIN_NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?$"
+PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
 CLEARED = "cleared"
 """How the log spells a mark that was withdrawn."""
 NEGATIVE_PREFIX = "not_"
 """Before a concept's name, it names the class folder of the no marks."""
 
-_YES = "yes y true t 1 1.0 +1 x ✓ ✔ relevant positive ja oui si sí wahr vrai verdadero"
-_NO = "no n false f 0 0.0 -1 -1.0 irrelevant negative nein non falsch faux falso"
+_YES = "yes y true t 1 x ✓ ✔ relevant positive ja oui si sí wahr vrai verdadero"
+_NO = "no n false f 0 irrelevant negative nein non falsch faux falso"
 ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+MISSING = frozenset({"", "NA", "NaN", "nan", "#N/A", "NULL"})
+"""How R, pandas, spreadsheets and databases write a missing value."""
 
+_NUMERIC_ANSWERS = {1.0: True, 0.0: False, -1.0: False}
 _ESCAPED_FORMULA = re.compile("'" + FORMULA_START[1:])
-_PADDING = "\0\ufeff\u200b"
 _DATE = re.compile(
     r"(\d{1,4})([-/.:])(\d\d?)\2(\d{1,4})(?:,? +(\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?)?", re.I
 )
@@ -33,7 +37,7 @@ def unescape_formula(text: str) -> str:
 def as_text(value: object) -> str:
     """A cell of any type as trimmed text; empty if it is missing."""
     if isinstance(value, str):
-        return value.strip().strip(_PADDING)
+        return value.strip(PADDING)
     if value is None or value != value:  # NaN is how pandas writes a missing value
         return ""
     if isinstance(value, float) and value.is_integer():
@@ -59,13 +63,16 @@ def folded(text: str) -> str:
 
 
 def parse_answer(text: str) -> bool | None:
-    """Yes or no; None for an empty cell."""
-    if not text:
+    """Yes or no; None for a cell that is empty or says that it is."""
+    if text in MISSING:
         return None
-    try:
-        return ANSWERS[folded(text)]
-    except KeyError:
-        raise ValueError("is neither yes nor no. Write yes, no, 1, 0, true or false.") from None
+    answer = ANSWERS.get(folded(text))
+    if answer is None:
+        with suppress(ValueError):
+            answer = _NUMERIC_ANSWERS.get(float(text))
+    if answer is None:
+        raise ValueError("is neither yes nor no. Write yes, no, 1, 0, true or false.")
+    return answer
 
 
 def day_comes_first(texts: Iterable[str]) -> bool | None:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from rarefind.errors import InvalidInputError
 from rarefind.exchange.cells import (
-    ANSWERS,
     CLEARED,
+    MISSING,
     as_text,
     composed,
     day_comes_first,
@@ -75,7 +75,9 @@ def read_labels(
     names, answers = _label_columns(table, column)
     if answers is None and column is None:
         others = (c for c, name in enumerate(table.names) if name and c not in (*keys, names))
-        if spare := [c for c in others if _holds_answers(table, c)]:
+        if spare := [
+            c for c in others if _holds_answers(table, c, unless_counting=names is not None)
+        ]:
             if names is not None:
                 raise InvalidInputError(
                     f"{table.path}: column {table.names[spare[0]]!r} holds yes and no. If those "
@@ -108,22 +110,29 @@ def _label_columns(table: Table, chosen: str | None) -> tuple[int | None, int | 
     names = None if chosen is None else table.require(chosen)
     answers = table.find(*ANSWER_COLUMNS)
     if answers is None:
-        vague = (table.find(name) for name in _VAGUE_ANSWER_COLUMNS)
-        answers = next(
-            (c for c in vague if c is not None and c != names and _holds_answers(table, c)), None
-        )
+        vague = [c for c in map(table.find, _VAGUE_ANSWER_COLUMNS) if c is not None and c != names]
+        answers = next((c for c in vague if _holds_answers(table, c, unless_counting=True)), None)
     if names is None:
         found = map(table.find, (*CONCEPT_COLUMNS, *CONCEPT_LIST_COLUMNS))
         names = next((c for c in found if c is not None and c != answers), None)
     return names, answers
 
 
-def _holds_answers(table: Table, column: int) -> bool:
-    """Whether a column is meant as yes and no. A few other words in it are slips to report."""
-    counts = Counter(filter(None, table.texts(column)))
-    answers = sum(count for text, count in counts.items() if folded(text) in ANSWERS)
-    numbers_classes = any(text.isdigit() and int(text) > 1 for text in counts if text.isascii())
-    return 2 * answers > counts.total() and not numbers_classes
+def _holds_answers(table: Table, column: int, *, unless_counting: bool) -> bool:
+    """Whether a column is meant as yes and no. A few other values in it are slips to report.
+
+    With `unless_counting`, any other whole number makes it a column of classes or of counts.
+    """
+    counts = Counter(table.texts(column))
+    others = Counter[str]()
+    for text, count in counts.items():
+        try:
+            parse_answer(text)
+        except ValueError:
+            others[text] = count
+    if unless_counting and any(text.isdigit() for text in others):
+        return False
+    return 2 * others.total() < sum(n for text, n in counts.items() if text not in MISSING)
 
 
 def _labels_by_column(table: Table, columns: list[int]) -> Iterator[Label]:
@@ -140,12 +149,13 @@ def _concepts(table: Table, column: int) -> list[list[str]]:
 
     def split(text: str) -> list[str]:
         parts = re.split(r"[;|,]", text) if is_plural else [text]
-        return [_concept(part) for part in parts if part.strip()]
+        return [_concept(part) for part in parts if part.strip() not in MISSING]
 
-    return [
-        [composed(text) for text in map(as_text, cell) if text] if isinstance(cell, list) else names
-        for cell, names in zip(table.cells(column), table.parsed(column, split), strict=True)
-    ]
+    cells = table.cells(column)
+    if list not in set(map(type, cells)):
+        return table.parsed(column, split)
+    listed = (cell if isinstance(cell, list) else [cell] for cell in cells)
+    return [[composed(text) for text in map(as_text, names) if text] for names in listed]
 
 
 def _concept(text: str) -> str:
@@ -202,9 +212,11 @@ def read_log(table: Table) -> tuple[list[LogEntry], dict[str, LoggedSearch]]:
 
 
 def _search_name(text: str) -> str:
-    if not text:
-        raise ValueError("is empty. Every mark needs its search.")
-    return composed(text)
+    if text in MISSING:
+        raise ValueError("is missing. Every mark needs its search.")
+    if re.fullmatch(r"\d(\.\d+)?E\+\d+", text):
+        raise ValueError("is an id that a spreadsheet has rounded. Save that column as text.")
+    return text.removesuffix(".0") if re.fullmatch(r"\d+\.0", text) else composed(text)
 
 
 def _logged_answer(text: str) -> bool | str | None:

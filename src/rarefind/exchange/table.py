@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from rarefind.errors import InvalidInputError
 from rarefind.exchange import records
-from rarefind.exchange.cells import as_text, folded, unescape_formula
+from rarefind.exchange.cells import PADDING, as_text, folded, unescape_formula
 from rarefind.exchange.records import Row
 
 T = TypeVar("T")
@@ -84,10 +84,10 @@ class Table:
         """A column as trimmed text. One that the table lacks is all empty."""
         if column is None:
             return [""] * len(self.rows)
-        texts = list(map(as_text, self.cells(column)))
         if self.path.suffix.lower() in records.PARQUET_SUFFIXES + records.JSON_SUFFIXES:
-            return texts
-        return [unescape_formula(text) if text[:1] == "'" else text for text in texts]
+            return list(map(as_text, self.cells(column)))
+        texts = (cell.strip(PADDING) if cell else "" for cell in self.cells(column))
+        return [unescape_formula(text) if "'" in text else text for text in texts]
 
     def parsed(self, column: int | None, parse: Callable[[str], T]) -> list[T]:
         """A column through `parse`, which is called once for each distinct text."""

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from rarefind.errors import InvalidInputError, NotFoundError, UnreadableImageError
 from rarefind.exchange.boxes import FoundBox, coco_document
+from rarefind.exchange.bulk import many_rows
 from rarefind.exchange.cells import NEGATIVE_PREFIX, folded, printable
 from rarefind.exchange.folders import PictureArchive, place, safe_name
 from rarefind.exchange.writing import write_table, writing
@@ -84,10 +85,13 @@ def export(
     with opened(to, overwrite) as file:
         selections = _selections(searches, choice, client)
         if format in TABLE_FORMATS:
-            return ExportReport(write_table(table_parts(photos, selections), file, format), format)
+            with many_rows():
+                count = write_table(table_parts(photos, selections), file, format)
+            return ExportReport(count, format)
         return (_write_zip if format == "zip" else _write_coco)(photos, selections, file)
 
 
+@many_rows()
 def _selections(
     searches: Searches, choice: Choice, client: "Client | None" = None
 ) -> list[Selection]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from rarefind.errors import InvalidInputError
 from rarefind.exchange.writing import text_column
@@ -51,7 +52,7 @@ def select(
     if negatives and marked is not False:
         hits += search.marked(False)
     photos = search.collection
-    found = photos.store.images.rows_of(hit.id for hit in hits)
+    found = photos.store.images.rows_of(sorted(hit.id for hit in hits))
     rows, frames = [found[hit.id] for hit in hits], None
     if by_event:
         is_no = np.array([hit.mark is False for hit in hits], dtype=int)
@@ -82,36 +83,48 @@ def hits_table(hits: Sequence[Hit]) -> pa.Table:
 
 def table_parts(photos: "Collection", selections: Sequence[Selection]) -> Iterator[pa.Table]:
     """The exported table in parts, of which there is always one."""
-    metadata_columns = photos.store.metadata.columns()
+    # Each image is looked up once and in the catalog's order, which is far quicker than by score.
+    images = np.unique(np.concatenate([selection.rows for selection in selections]).astype(int))
+    names = photos.store.metadata.columns()
+    facts = pa.concat_tables(_facts(photos, images[part], names) for part in parts_of(len(images)))
     for selection in selections:
-        for start in range(0, len(selection.rows) or 1, ROWS_AT_ONCE):
-            yield _part(photos, selection, slice(start, start + ROWS_AT_ONCE), metadata_columns)
+        for part in parts_of(len(selection.rows)):
+            hits = hits_table(selection.hits[part])
+            known = facts.take(np.searchsorted(images, selection.rows[part]))
+            columns = {
+                "id": hits["id"],
+                "path": hits["path"],
+                "concept": pa.repeat(selection.concept, len(hits)),
+                "score": pc.round(hits["score"], 6),
+                "probability": pc.round(hits["probability"], 6),
+                "decided_by": pc.if_else(hits["mark"].is_null(), "model", "person"),
+                "mark": hits["mark"],
+                "box": hits["box"],
+                "date": known[0],
+                "folder": pc.replace_substring_regex(hits["path"], r"[/\\][^/\\]*$", ""),
+                "event": known[1],
+            }
+            if selection.frames is not None:
+                columns["frames"] = pa.array(selection.frames[part], pa.int64())
+            for name, values in zip(names, known.columns[2:], strict=True):
+                while name in columns:
+                    name = f"metadata_{name}"
+                columns[name] = values
+            yield pa.table(columns)
 
 
-def _part(
-    photos: "Collection", selection: Selection, part: slice, metadata_columns: list[str]
-) -> pa.Table:
-    store, rows, hits = photos.store, selection.rows[part], hits_table(selection.hits[part])
-    dates = [record.taken for record in store.images.records(rows)]
-    columns = {
-        "id": hits["id"],
-        "path": hits["path"],
-        "concept": pa.repeat(selection.concept, len(rows)),
-        "score": pc.round(hits["score"], 6),
-        "probability": pc.round(hits["probability"], 6),
-        "decided_by": pc.if_else(hits["mark"].is_null(), "model", "person"),
-        "mark": hits["mark"],
-        "box": hits["box"],
-        "date": text_column(dates).cast(pa.timestamp("s")),
-        "folder": pc.replace_substring_regex(hits["path"], r"[/\\][^/\\]*$", ""),
-        "event": text_column(store.images.ids(photos.events[rows])),
-    }
-    if selection.frames is not None:
-        columns["frames"] = pa.array(selection.frames[part], pa.int64())
-    metadata = store.metadata.of_images(rows) if metadata_columns else []
-    for name in metadata_columns:
-        heading = name
-        while heading in columns:
-            heading = f"metadata_{heading}"
-        columns[heading] = text_column([values.get(name) for values in metadata])
-    return pa.table(columns)
+def parts_of(count: int, size: int = ROWS_AT_ONCE) -> list[slice]:
+    """Slices that cover `count` rows: at least one, so that an empty table has its header."""
+    return [slice(start, start + size) for start in range(0, count or 1, size)]
+
+
+def _facts(photos: "Collection", rows: NDArray[np.int64], names: list[str]) -> pa.Table:
+    """The date, the event and the named metadata of some images."""
+    store = photos.store
+    metadata = store.metadata.of_images(rows.tolist()) if names else []
+    columns = [
+        text_column([image.taken for image in store.images.records(rows)]).cast(pa.timestamp("s")),
+        text_column(store.images.ids(photos.events[rows])),
+        *(text_column([values.get(name) for values in metadata]) for name in names),
+    ]
+    return pa.table(columns, names=["date", "event", *names])

@@ -7,10 +7,11 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
+from rarefind.exchange.bulk import many_rows
 from rarefind.exchange.cells import CLEARED
 from rarefind.exchange.vectors import ENCODER_KEY
 from rarefind.exchange.writing import text_column, write_table
-from rarefind.exporting.rows import ROWS_AT_ONCE
+from rarefind.exporting.rows import ROWS_AT_ONCE, parts_of
 from rarefind.exporting.target import TABLE_FORMATS, ExportReport, Target, chosen_format, opened
 from rarefind.store import Mark, SearchRecord, Snapshot, Store
 
@@ -18,6 +19,7 @@ _VALUES_AT_ONCE = 8_000_000
 _ANSWERS = {True: "yes", False: "no", None: CLEARED}
 
 
+@many_rows()
 def export_log(store: Store, to: Target, format: str | None, overwrite: bool) -> ExportReport:
     """Write all marks, replaced and withdrawn ones too, each with its search's query."""
     format = chosen_format(to, format, TABLE_FORMATS)
@@ -69,6 +71,7 @@ def _queries(searches: list[SearchRecord]) -> pa.Table:
     )
 
 
+@many_rows()
 def export_vectors(
     store: Store, snapshot: Snapshot, to: Target, format: str | None, overwrite: bool
 ) -> ExportReport:
@@ -80,9 +83,8 @@ def export_vectors(
 
 def _vector_parts(store: Store, snapshot: Snapshot) -> Iterator[pa.Table]:
     width = store.settings.get("dimensions") or 1
-    step = min(ROWS_AT_ONCE, _VALUES_AT_ONCE // width)
-    for start in range(0, len(snapshot.present_rows) or 1, step):
-        rows = snapshot.present_rows[start : start + step]
+    for part in parts_of(len(snapshot.present_rows), min(ROWS_AT_ONCE, _VALUES_AT_ONCE // width)):
+        rows = snapshot.present_rows[part]
         values = pa.array(snapshot.vectors[rows].ravel(), pa.float32())
         columns = {
             "id": text_column(store.images.ids(rows)),

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rarefind.errors import InvalidInputError
+from rarefind.exchange.bulk import many_rows
 from rarefind.exchange.cells import ANSWERS, NEGATIVE_PREFIX, folded
 from rarefind.exchange.marks import KNOWN_COLUMNS, Label, read_labels
 from rarefind.exchange.references import find_images, read_image_table
@@ -20,6 +21,7 @@ from rarefind.store.searches import concept_name, now
 _SPLITS = ("train", "training", "val", "valid", "validation", "dev", "test")
 
 
+@many_rows()
 def import_labels(
     store: Store,
     source: PathLike,
@@ -77,11 +79,15 @@ def concept_key(store: Store, name: str, new: SearchRecord | None = None) -> str
 
 
 def _spellings(store: Store, written: Iterable[str]) -> dict[str, str]:
-    """One name for those that differ only in case: an existing concept's, or the commonest."""
+    """One name for those that differ in case or a full stop: an existing one, or the commonest."""
+
+    def essence(name: str) -> str:
+        return folded(name).rstrip(".")
+
     existing = {concept.name for concept in store.searches.concepts() if concept.name}
-    chosen = {folded(name): name for name in sorted(existing)}
+    chosen = {essence(name): name for name in sorted(existing)}
     return {
-        name: name if name in existing else chosen.setdefault(folded(name), name)
+        name: name if name in existing else chosen.setdefault(essence(name), name)
         for name, _ in Counter(written).most_common()
     }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rarefind.encoders import Encoder
 from rarefind.errors import InvalidInputError
+from rarefind.exchange.bulk import many_rows
 from rarefind.exchange.marks import KNOWN_COLUMNS, LogEntry, LoggedSearch, read_log
 from rarefind.exchange.references import find_images, read_image_table
 from rarefind.images.sources import PathLike
@@ -18,6 +19,7 @@ _UNKNOWN_USER = "imported"
 _OWN_KEY = re.compile(r"[0-9a-f]{16}|log:.*", re.DOTALL)
 
 
+@many_rows()
 def import_log(
     store: Store, encoder: Encoder, source: PathLike, image_column: str | None, skip_unknown: bool
 ) -> ImportReport:

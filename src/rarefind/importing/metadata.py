@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rarefind.errors import InvalidInputError
+from rarefind.exchange.bulk import many_rows
 from rarefind.exchange.cells import composed
 from rarefind.exchange.references import find_images, read_image_table
 from rarefind.exchange.table import Table
@@ -14,6 +15,7 @@ from rarefind.store import Store
 _IMAGES_AT_ONCE = 20_000
 
 
+@many_rows()
 def import_metadata(
     store: Store,
     source: PathLike,

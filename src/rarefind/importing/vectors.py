@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rarefind.errors import EncoderError
+from rarefind.exchange.bulk import many_rows
 from rarefind.exchange.vectors import VectorBatch, read_vectors, recorded_encoder
 from rarefind.images.formats import IMAGE_SUFFIXES
 from rarefind.images.sources import PathLike, is_url
@@ -17,6 +18,7 @@ from rarefind.store import Store
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
+@many_rows()
 def import_vectors(
     store: Store, source: PathLike, ids: PathLike | None, progress: OnProgress
 ) -> ImportReport:
