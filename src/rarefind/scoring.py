@@ -102,6 +102,7 @@ class Scorer:
         return Answers(
             np.array([mark.image for mark in marks], np.int64),
             np.array([mark.relevant for mark in marks], bool),
+            {mark.image: mark.box for mark in marks if mark.box and mark.relevant},
             {row: vector for row, vector in drawn.items() if vector is not None},
         )
 

@@ -25,7 +25,11 @@ from rarefind.store import Box, Mark, Rows, SearchRecord, Snapshot
 from rarefind.store.searches import now
 
 if TYPE_CHECKING:
+    import pandas
+    import pyarrow
+
     from rarefind.collection import Collection
+    from rarefind.exporting import Choice, ExportReport, Target
 
 Images = ImageName | Iterable[ImageName]
 
@@ -236,6 +240,32 @@ class Search:
         ranking, allowed = self._ranking()
         return self.hits(ranking, *ranking.doubted(_checked_count(count), allowed))
 
+    # Out
+
+    def export(
+        self,
+        to: "Target",
+        *,
+        format: str | None = None,
+        overwrite: bool = False,
+        **choice: Unpack["Choice"],
+    ) -> "ExportReport":
+        """Write the matches, or another choice of hits, to a table, an archive or a folder."""
+        from rarefind.exporting import export
+
+        return export(self.collection, self, to, format=format, overwrite=overwrite, **choice)
+
+    def to_arrow(self, **choice: Unpack["Choice"]) -> "pyarrow.Table":
+        """The table that `export` writes."""
+        from rarefind.exporting import table
+
+        return table(self.collection, self, **choice)
+
+    def to_pandas(self, **choice: Unpack["Choice"]) -> "pandas.DataFrame":
+        from rarefind.exchange.writing import as_pandas
+
+        return as_pandas(self.to_arrow(**choice))
+
     def write(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Save the query and marks to a file, for `Collection.load_concept` elsewhere."""
         from rarefind.concept_files import write_concept
@@ -272,7 +302,8 @@ class Search:
             probabilities = ranking.probabilities(scored)
         regions = np.unique(scored.regions[scored.regions != WHOLE])
         boxes = dict(zip(regions.tolist(), self._store.images.boxes(regions), strict=True))
-        rows = scored.rows.tolist()
+        rows, drawn = scored.rows.tolist(), ranking.answers.boxes
+        shown = map(drawn.get, rows, map(boxes.get, scored.regions.tolist()))
         return Hits(
             map(
                 Hit,
@@ -281,7 +312,7 @@ class Search:
                 scored.scores.tolist(),
                 probabilities.tolist(),
                 map(ranking.answers.by_row.get, rows),
-                map(boxes.get, scored.regions.tolist()),
+                shown,
             )
         )
 

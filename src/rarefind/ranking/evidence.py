@@ -11,6 +11,7 @@ from rarefind.ranking.model import Model
 from rarefind.ranking.regression import Evidence, regress
 from rarefind.ranking.retrieval import Retrieval
 from rarefind.ranking.space import Floats, Mask, Points, Rows
+from rarefind.store import Box
 
 MOST_MARKS_FITTED = 50_000
 
@@ -33,8 +34,10 @@ class Answers:
 
     rows: Rows
     relevant: Mask
+    boxes: Mapping[int, Box] = field(default_factory=dict)
+    """For some yes rows, the part of the picture that was meant."""
     drawn: Mapping[int, Floats] = field(default_factory=dict)
-    """For some yes rows, the vector of the part of the picture that was meant."""
+    """The vectors of those boxes, where they are known."""
 
     def __getitem__(self, which: Rows | Mask) -> "Answers":
         return replace(self, rows=self.rows[which], relevant=self.relevant[which])

@@ -9,7 +9,7 @@ import numpy as np
 
 from rarefind.estimators.kernel import reciprocal, unit_rows
 from rarefind.ranking.model import Model, kernel
-from rarefind.ranking.space import Floats, Mask, Points, Space
+from rarefind.ranking.space import Floats, Points, Space
 
 RESEMBLANCE_FLOOR = 0.5
 MOST_RECALLED = 4
@@ -62,14 +62,14 @@ class Recall:
         self._prototypes = space.measure(memory.prototypes)
         self.duals = space.duals(self._prototypes)
 
-    def weights(self, finds: Points, text: Floats | None, ignored: Mask) -> Floats:
+    def weights(self, finds: Points, text: Floats | None = None, own_key: str = "") -> Floats:
         """How far to lean on each past search: not at all, unless it had this text or these
-        `finds` score nearly as well under it as its own did."""
+        `finds` score nearly as well under it as its own did. A search never leans on its own memory."""
         scales = reciprocal(self._memory.levels)
         resemblance = kernel(finds.cosines(self.duals)).sum(axis=0) * scales / max(len(finds), 1)
         if text is not None:
             resemblance[self._memory.texts @ unit_rows(text) > SAME_TEXT] = 1
-        resemblance[ignored] = 0
+        resemblance[self._memory.keys == own_key] = 0
         shares = np.clip((resemblance - RESEMBLANCE_FLOOR) / (1 - RESEMBLANCE_FLOOR), 0, 1)
         shares[np.argsort(-resemblance, kind="stable")[MOST_RECALLED:]] = 0
         weights: Floats = shares * scales / max(1, shares.sum())

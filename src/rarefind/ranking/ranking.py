@@ -54,7 +54,7 @@ class Ranking:
         if lesson is None or recall is None:
             return prior
         finds = evidence.points[np.flatnonzero(evidence.relevant)[:MOST_ANCHORS]]
-        weights = recall.weights(finds, self.query.text, lesson.memory.keys == self._key)
+        weights = recall.weights(finds, self.query.text, self._key)
         return recall.added_to(prior, lesson.trust * weights)
 
     def _with_guesses(self) -> Model:

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from rarefind.metrics import average_precision
+from rarefind.metrics import mean_average_precision
 from rarefind.ranking.calibration import Doubles
 from rarefind.ranking.gallery import Gallery
 from rarefind.ranking.lesson import Lesson, Recall
 from rarefind.ranking.model import kernel
 from rarefind.ranking.regression import NOISE
-from rarefind.ranking.space import Points, Space
+from rarefind.ranking.space import Points, Rows, Space
 from rarefind.ranking.table import spread_rows
 from rarefind.ranking.training import MetricFit, PastSearch, remember
 
@@ -21,14 +22,26 @@ FOLDS = 3
 QUERIES_FOR_EACH_SEARCH = 4
 DISTRACTORS = 1500
 
-METRICS = ((0.25, 0.0), (0.0, 1.0), (0.25, 0.5), (0.6, 0.5))
-"""The pairs of shrinking and subspace weight to try; see `MetricFit.transform`."""
-TRUSTS = (0.0, 0.1, 0.2, 0.35)
+
+class Recipe(NamedTuple):
+    """How much of each part to use: see `MetricFit.transform` and `Lesson.trust`."""
+
+    shrinking: float
+    subspace: float
+    trust: float
+
+
+NOTHING = Recipe(0, 0, 0)
+MILD = (Recipe(0, 0, 0.1), Recipe(0.05, 0.1, 0.1))
+"""These may be used unless searches for new things are seen to lose by them."""
+BOLD = (Recipe(0.25, 0.5, 0.1), Recipe(0.6, 0.5, 0.2))
+"""These only if searches for new things are seen to gain."""
 LEAST_GAIN = 1.01
 LEAST_KEPT = 0.99
-"""The share of their precision that searches for new things must keep."""
 SIGNIFICANCE = 2.5
 """A gain must be this many standard errors."""
+SAME_TOPIC = 0.5
+"""Two searches are for one thing if they share this much of the smaller one's finds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +55,7 @@ class Verdict:
 def choose_lesson(searches: Sequence[PastSearch], gallery: Gallery) -> Verdict:
     """A lesson from all the searches, if one helps on those held out."""
     space = gallery.plain_space
-    searches = [search for search in searches if search.relevant.sum() >= 2]
-    contrasted = [search for search in searches if not search.relevant.all()]
+    contrasted = [s for s in searches if 2 <= s.relevant.sum() < len(s.relevant)]
     if len(contrasted) < FEWEST_SEARCHES:
         return Verdict(
             f"Learning needs {FEWEST_SEARCHES} searches with two finds and a no mark each, so "
@@ -55,28 +67,38 @@ def choose_lesson(searches: Sequence[PastSearch], gallery: Gallery) -> Verdict:
             "The log's yes and no marks look random: a search's do not predict each other."
         )
 
-    folds = [_Fold(tried, number, gallery) for number in range(FOLDS)]
+    # Held out singly, a search stands for one that is made again; with its topic, for a new one.
+    again, new = (
+        _Trial(tried, np.arange(len(tried)), gallery),
+        _Trial(tried, _topics(tried), gallery),
+    )
+    before = again.precisions(NOTHING)
 
-    def trial(metric: tuple[float, float], trusts: Sequence[float]) -> Doubles:
-        return np.concatenate([fold.precisions(metric, trusts) for fold in folds], axis=-1)
+    def is_safe(recipe: Recipe) -> bool:
+        precisions = new.precisions(recipe)
+        if recipe in BOLD:
+            return _is_above_zero(precisions - LEAST_GAIN * before)
+        return not _is_above_zero(LEAST_KEPT * before - precisions)
 
-    before = trial((0, 0), [0])[0, 0]
-    metric = max(METRICS, key=lambda metric: trial(metric, [0])[0, 0].mean())
-    seen, unseen = trial(metric, TRUSTS)
-    is_safe = unseen.mean(axis=1) >= LEAST_KEPT * before.mean()
-    best = np.argmax(np.where(is_safe, seen.mean(axis=1), 0))
-    after = seen[best]
+    results = {recipe: again.precisions(recipe) for recipe in MILD + BOLD}
+    best_first = sorted(results, key=lambda recipe: -results[recipe].mean())
+    recipe = next(filter(is_safe, best_first), None)
+    after = results[recipe or best_first[0]]
     figures = float(before.mean()), float(after.mean())
-    if not (
-        is_safe[best] and figures[1] >= LEAST_GAIN * figures[0] and _is_above_zero(after - before)
-    ):
+    if figures[1] < LEAST_GAIN * figures[0] or not _is_above_zero(after - before):
         return Verdict(
-            "What was learned did not clearly help the searches held out.", None, *figures
+            "What was learned did not clearly help the held-out searches.", None, *figures
         )
+    if recipe is None:
+        return Verdict("What was learned would harm searches for new things.", None, *figures)
+    lesson = fit_lesson(searches, space, recipe)
+    return Verdict("What was learned helped the held-out searches.", lesson, *figures)
 
-    transform = MetricFit(searches, space).transform(*metric)
-    lesson = Lesson(transform, remember(searches, space.transformed(transform)), TRUSTS[best])
-    return Verdict("What was learned helped the searches held out.", lesson, *figures)
+
+def fit_lesson(searches: Sequence[PastSearch], space: Space, recipe: Recipe) -> Lesson:
+    fruitful = [search for search in searches if search.relevant.sum() >= 2]
+    transform = MetricFit(fruitful, space).transform(recipe.shrinking, recipe.subspace)
+    return Lesson(transform, remember(fruitful, space.transformed(transform)), recipe.trust)
 
 
 def _is_above_zero(values: Doubles) -> bool:
@@ -90,70 +112,64 @@ def _consistency(search: PastSearch, space: Space) -> float:
     return float(np.sign(scores[search.relevant, None] - scores[~search.relevant]).mean())
 
 
-class _Fold:
-    """Starts each held-out search again from one of its finds, and ranks its other finds among
-    its no marks and a sample of the collection."""
+def _topics(searches: Sequence[PastSearch]) -> Rows:
+    from scipy.sparse.csgraph import connected_components
 
-    def __init__(self, searches: Sequence[PastSearch], number: int, gallery: Gallery) -> None:
-        self._space = gallery.plain_space
-        self._held_out = searches[number::FOLDS]
-        self._taught = [s for place, s in enumerate(searches) if place % FOLDS != number]
-        self._fit = MetricFit(self._taught, self._space)
+    finds = [search.found for search in searches]
+    links = [[len(a & b) > SAME_TOPIC * min(len(a), len(b)) for b in finds] for a in finds]
+    topics: Rows = connected_components(np.array(links), directed=False)[1]
+    return topics
+
+
+class _Trial:
+    """Cross-validation in which the searches of one group are held out together.
+
+    A held-out search is started again from one of its finds, and must rank its other finds among
+    its no marks and a sample of the collection.
+    """
+
+    def __init__(self, searches: Sequence[PastSearch], groups: Rows, gallery: Gallery) -> None:
+        self._searches, self._space = searches, gallery.plain_space
         self._distractor_rows = spread_rows(len(gallery.images), DISTRACTORS)
         self._distractors = self._space.centre(gallery.images.vectors[self._distractor_rows])
+        self._folds = []
+        for is_held_out in groups % FOLDS == np.arange(FOLDS)[:, None]:
+            taught = [searches[place] for place in np.flatnonzero(~is_held_out)]
+            fit = MetricFit(taught, self._space) if taught else None
+            self._folds.append((np.flatnonzero(is_held_out), taught, fit))
 
-    def precisions(self, metric: tuple[float, float], trusts: Sequence[float]) -> Doubles:
-        """Average precisions, as (2, trusts, searches): with the whole memory, and as if each
-        search were for something new, without the searches that share a find with it."""
-        space = self._space.transformed(self._fit.transform(*metric))
-        recall = Recall(remember(self._taught, space), space) if any(trusts) else None
-        distractors = space.measure(self._distractors)
-        return np.stack(
-            [
-                self._restart(search, space, distractors, recall, trusts)
-                for search in self._held_out
-            ],
-            axis=-1,
-        )
+    def precisions(self, recipe: Recipe) -> Doubles:
+        """Each search's average precision."""
+        precisions = np.empty(len(self._searches))
+        for held_out, taught, fit in self._folds:
+            space = self._space
+            if fit is not None:
+                space = space.transformed(fit.transform(recipe.shrinking, recipe.subspace))
+            recall = Recall(remember(taught if recipe.trust else [], space), space)
+            distractors = space.measure(self._distractors)
+            for place in held_out:
+                search = self._searches[place]
+                others = distractors[~np.isin(self._distractor_rows, search.rows)]
+                precisions[place] = _restart(search, others, space, recall, recipe.trust)
+        return precisions
 
-    def _restart(
-        self,
-        search: PastSearch,
-        space: Space,
-        distractors: Points,
-        recall: Recall | None,
-        trusts: Sequence[float],
-    ) -> Doubles:
-        marked = space.measure(search.centred(space))
-        finds = np.flatnonzero(search.relevant)
-        queries = finds[spread_rows(len(finds), QUERIES_FOR_EACH_SEARCH)]
-        is_unmarked = ~np.isin(self._distractor_rows, search.rows)
 
-        def on_pool(duals: np.ndarray) -> np.ndarray:
-            cosines = [marked.cosines(duals), distractors.cosines(duals)[is_unmarked]]
-            return kernel(np.concatenate(cosines)).T
+def _restart(
+    search: PastSearch, others: Points, space: Space, recall: Recall, trust: float
+) -> float:
+    pool = Points.join([space.measure(search.centred(space)), others])
+    finds = np.flatnonzero(search.relevant)
+    queries = finds[spread_rows(len(finds), QUERIES_FOR_EACH_SEARCH)]
+    weights = trust * np.array([recall.weights(pool[query : query + 1]) for query in queries])
+    used = weights.any(axis=0)
+    kernels = kernel(pool.cosines(np.vstack([space.duals(pool[queries]), recall.duals[used]]))).T
+    own, priors = kernels[: len(queries)], weights[:, used] @ kernels[len(queries) :]
 
-        own = on_pool(space.duals(marked[queries]))
-        recalled = np.zeros((2, *own.shape), np.float32)
-        if recall is not None:
-            is_related = np.array([bool(search.found & other.found) for other in self._taught])
-            weights = np.array(
-                [
-                    [recall.weights(marked[query : query + 1], None, ignored) for query in queries]
-                    for ignored in (np.zeros_like(is_related), is_related)
-                ]
-            )
-            used = weights.any(axis=(0, 1))
-            recalled = weights[..., used] @ on_pool(recall.duals[used])
-
-        # Regression on one example, for all trusts and queries at once.
-        priors = np.array(trusts)[:, None, None] * recalled[:, None]
-        each = np.arange(len(queries))
-        scores = priors + (1 - priors[..., each, queries, None]) / (1 + NOISE) * own
-        scores *= space.emphasis(np.concatenate([marked.lengths, distractors.lengths[is_unmarked]]))
-        scores[..., each, queries] = scores.min() - 1
-        relevant = np.tile(np.pad(search.relevant, (0, is_unmarked.sum())), (len(queries), 1))
-        relevant[each, queries] = False
-        precisions = average_precision(np.broadcast_to(relevant, scores.shape), scores)
-        means: Doubles = np.mean(precisions, axis=-1)
-        return means
+    # Regression on one example, for all the queries at once.
+    each = np.arange(len(queries))
+    scores = priors + (1 - priors[each, queries, None]) / (1 + NOISE) * own
+    scores *= space.emphasis(pool.lengths)
+    scores[each, queries] = scores.min() - 1
+    relevant = np.tile(np.pad(search.relevant, (0, len(others))), (len(queries), 1))
+    relevant[each, queries] = False
+    return mean_average_precision(relevant, scores)
