@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.pictures import save_picture
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -14,3 +16,36 @@ def data():
     if "RAREFIND_DATA" not in os.environ:
         pytest.skip("set RAREFIND_DATA to run the tests on real photos")
     return Path(os.environ["RAREFIND_DATA"]).resolve()
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """An empty collection with the classic encoder, which needs no download."""
+    from rarefind import Collection
+
+    with Collection(tmp_path / "photos.rarefind", "classic") as collection:
+        yield collection
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Six different pictures, three of them in a subfolder."""
+    root = tmp_path.resolve() / "pictures"
+    for seed in range(6):
+        save_picture(root / ("inner" if seed >= 3 else "") / f"{seed}.jpg", seed)
+    return root
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """A list that gains the size of each picture that the classic encoder is given."""
+    from rarefind.encoders.classic import ClassicEncoder
+
+    sizes, encode = [], ClassicEncoder.encode
+
+    def counting(self, pictures):
+        sizes.extend(picture.size for picture in pictures)
+        return encode(self, pictures)
+
+    monkeypatch.setattr(ClassicEncoder, "encode", counting)
+    return sizes

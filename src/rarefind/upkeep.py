@@ -116,7 +116,7 @@ def _check_catalog(store: Store) -> None:
         if (fault := database.value("PRAGMA integrity_check(1)")) != "ok":
             raise StorageError(
                 f"{database.path} is damaged ({' '.join(fault.split())}). "
-                "Restore it from a backup, or save what is left with the .recover command of sqlite3."
+                "Restore it from a backup, or save what is left with sqlite3's .recover command."
             )
 
 

@@ -1,12 +1,13 @@
 """The `rarefind` command. Each subcommand parses, calls the Python API and formats."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from rarefind import __version__
-from rarefind.cli import evaluate, export, imports, indexing, learning, searching
+from rarefind.cli import evaluate, export, imports, indexing, learning, searching, serve
 from rarefind.cli.common import say
 from rarefind.errors import RarefindError
 
@@ -16,16 +17,24 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (searching.search, searching.suggest, searching.mark, searching.concepts):
-    app.command(rich_help_panel="Find")(command)
-for command in (learning.remaining, learning.learn):
-    app.command(rich_help_panel="Find")(command)
-for command in (learning.save, learning.load):
-    app.command(rich_help_panel="In and out")(command)
-for command in (indexing.index, indexing.status, indexing.relink, indexing.drop, indexing.check):
-    app.command(rich_help_panel="Keep the collection")(command)
-app.command(rich_help_panel="Find")(evaluate.evaluate)
-app.command(rich_help_panel="In and out")(export.export)
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Find": [
+        serve.serve,
+        indexing.index,
+        searching.search,
+        searching.suggest,
+        searching.mark,
+        learning.remaining,
+        searching.concepts,
+        learning.learn,
+        evaluate.evaluate,
+    ],
+    "Keep the collection": [indexing.status, indexing.relink, indexing.drop, indexing.check],
+    "In and out": [export.export, learning.save, learning.load],
+}
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 app.add_typer(imports.app, name="import", rich_help_panel="In and out")
 
 

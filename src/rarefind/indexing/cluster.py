@@ -2,6 +2,7 @@
 
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
@@ -9,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from rarefind import __version__
 from rarefind.encoders import Encoder, EncoderIdentity, load_encoder
-from rarefind.errors import ClusterError, import_extra
+from rarefind.errors import ClusterError, StorageError, import_extra
 from rarefind.images.sources import File, open_file
-from rarefind.indexing.workers import Job, Result, run_ahead
+from rarefind.indexing.batches import Failure
+from rarefind.indexing.workers import Job, Result, file_of, run_ahead
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -43,7 +45,7 @@ class Cluster:
     def read(
         self, function: Callable[[Sequence[Job]], list[Result]], jobs: Iterable[Job]
     ) -> Iterator[tuple[Job, Result]]:
-        return self._map(function, jobs, smallest_batch=32)
+        return self._map_files(function, jobs, smallest_batch=32)
 
     def encode(
         self,
@@ -52,47 +54,67 @@ class Cluster:
         *,
         alone: bool = False,
     ) -> Iterator[tuple[Job, Result]]:
-        return self._map(partial(_with_encoder, self._identity, function), jobs, 1 if alone else 8)
+        return self._map_files(
+            partial(_with_encoder, self._identity, function), jobs, 1 if alone else 8
+        )
 
-    def _map(
+    def map(self, function: Callable[[Job], Result], shards: Sequence[Job]) -> Iterator[Result]:
+        """Run `function` on each shard of vectors, which workers read from the collection."""
+        with _explained(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            # As a task's result, the models travel once, and again only if a worker is lost.
+            shared = self._client.submit(partial(_itself, function), pure=False)
+
+        def submit(batch: list[Job]) -> Callable[[], list[Result]]:
+            return self._submit(partial(_on_shards, batch), shared, about="a shard of vectors")
+
+        return (result for _, result in run_ahead(shards, submit, self._count_threads, 1))
+
+    def _map_files(
         self,
         function: Callable[[Sequence[Job]], list[Result]],
         jobs: Iterable[Job],
         smallest_batch: int,
     ) -> Iterator[tuple[Job, Result]]:
-        from rarefind.indexing.batches import Failure
-
         def submit(batch: list[Job]) -> Callable[[], list[Result]]:
-            # Bound in a partial, or Dask would search every job for other tasks' keys.
-            task = partial(_on_worker, __version__, function, batch)
-            with _explained():
-                return partial(self._wait, self._client.submit(task, pure=False), batch)
+            about = f"the batch that starts at {file_of(batch[0]).path}"
+            return self._submit(partial(function, batch), about=about)
 
         for job, result in run_ahead(jobs, submit, self._count_threads, smallest_batch):
             if isinstance(result, Failure) and not result.lasting:
-                _blame_worker_if_readable(_file_of(job), result.reason)
+                _blame_worker_if_readable(file_of(job), result.reason)
             yield job, result
 
-    def _wait(self, future: "Future", batch: Sequence[object]) -> list[Any]:
+    def _submit(
+        self, task: Callable[..., list[Result]], *inputs: "Future[Any]", about: str
+    ) -> Callable[[], list[Result]]:
         from distributed import KilledWorker
 
-        while True:
-            try:
-                with _explained():
-                    return list(future.result(timeout=_POLL_SECONDS))
-            except TimeoutError:
-                self._count_threads()
-            except KilledWorker as error:
-                raise ClusterError(
-                    f"Several workers died on the batch that starts at {_file_of(batch[0]).path}. "
-                    "See their logs; they may need more memory."
-                ) from error
+        with _explained():
+            # Bound in a partial, or Dask would search every job for other tasks' keys.
+            bound = partial(_on_worker, __version__, task)
+            future = self._client.submit(bound, *inputs, pure=False)
+
+        def wait() -> list[Result]:
+            while True:
+                try:
+                    with _explained():
+                        return list(future.result(timeout=_POLL_SECONDS))
+                except TimeoutError:
+                    self._count_threads()
+                except KilledWorker as error:
+                    raise ClusterError(
+                        f"Several workers died on {about}. They may need more memory."
+                    ) from error
+
+        return wait
 
     def _count_threads(self) -> int:
         """The cluster's threads, at least 1, as workers come and go."""
         if (now := time.monotonic()) - self._counted_at > _POLL_SECONDS:
             with _explained():
-                self._threads, self._counted_at = sum(self._client.nthreads().values()), now
+                threads = self._client.nthreads()  # type: ignore[no-untyped-call]
+            self._threads, self._counted_at = sum(threads.values()), now
             if self._threads:
                 self._alive_at = now
             elif now - self._alive_at > NO_WORKER_SECONDS:
@@ -119,10 +141,6 @@ def _explained() -> Iterator[None]:
         ) from error
 
 
-def _file_of(job: Any) -> File:
-    return job if isinstance(job, File) else job.file  # type: ignore[no-any-return]
-
-
 def _blame_worker_if_readable(file: File, reason: str) -> None:
     try:
         with open_file(*file):
@@ -135,12 +153,24 @@ def _blame_worker_if_readable(file: File, reason: str) -> None:
     )
 
 
-def _on_worker(
-    version: str, function: Callable[[Sequence[Job]], list[Result]], jobs: Sequence[Job]
-) -> list[Result]:
+def _on_worker(version: str, task: Callable[..., Result], *inputs: object) -> Result:
     if version != __version__:
         raise ClusterError(f"A worker has rarefind {__version__}, but this is {version}.")
-    return function(jobs)
+    return task(*inputs)
+
+
+def _itself(value: Result) -> Result:
+    return value
+
+
+def _on_shards(shards: Sequence[Job], function: Callable[[Job], Result]) -> list[Result]:
+    try:
+        return [function(shard) for shard in shards]
+    except StorageError as error:
+        raise ClusterError(
+            "A worker cannot read the collection's vectors. Share the collection's folder with "
+            "the workers, read-only and at the same path."
+        ) from error
 
 
 def _with_encoder(

@@ -65,11 +65,11 @@ def index(
         scan.files(sources.files)
         if backlog:
             intake.run(backlog, workers)
-    for folder, moved in intake.vacated.items():
-        # Most of a vanished folder turned up elsewhere: it was renamed, and is not just offline.
-        if moved >= len(store.files.images_in(folder)) and not is_folder(folder):
-            scan.folder(folder)
-            store.folders.remove("indexed", folder)
+        for folder, moved in intake.vacated.items():
+            # Most of a vanished folder turned up elsewhere: it was renamed, not just unplugged.
+            if moved >= len(store.files.images_in(folder)) and not is_folder(folder):
+                scan.folder(folder)
+                store.folders.remove("indexed", folder)
     if bereft := list(scan.bereft_images - intake.succeeded_images):
         report.missing = int((~store.images.snapshot().present[bereft]).sum())
 

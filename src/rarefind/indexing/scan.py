@@ -78,8 +78,8 @@ class Scan:
     def files(self, paths: Iterable[str]) -> None:
         names = defaultdict(set)
         for path in paths:
-            name = os.path.basename(path)
-            names[path.removesuffix(name)].add(os.fsencode(name))
+            last = os.path.basename(path)
+            names[path.removesuffix(last)].add(os.fsencode(last))
         for directory in sorted(names.keys() - self._listed):
             listing = Listing(directory)
             for name in names[directory]:
@@ -105,7 +105,7 @@ class Scan:
         unseen = {file.path: file for file in files.unsettled(directory)}
         if len(listing.files) - len(differing) < len(indexed):
             paths = (directory + os.fsdecode(entry[0]) for entry in indexed - listing.files)
-            unseen |= {path: file for path in paths if (file := files.at(path))}
+            unseen |= {path: stale for path in paths if (stale := files.at(path))}
 
         changes, to_read = [], []
         found: list[File | Skipped] = [

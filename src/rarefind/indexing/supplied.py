@@ -67,11 +67,14 @@ def _add(
 
     if repeated := [i for i, image_id in enumerate(ids) if firsts.get(image_id) != i]:
         earlier = store.images.vectors("images").stored([rows[ids[i]] for i in repeated])
-        if len(differing := np.flatnonzero((earlier != stored[repeated]).any(axis=1))):
-            raise ConflictError(
-                f"The id {ids[repeated[differing[0]]]!r} already has another vector. "
-                "Nothing was added: give each image one id and one vector."
-            )
+        for i in np.array(repeated)[(earlier != stored[repeated]).any(axis=1)].tolist():
+            row = rows[ids[i]]
+            if not len(store.images.damaged("images", row, row + 1)):
+                raise ConflictError(
+                    f"The id {ids[i]!r} already has another vector. "
+                    "Nothing was added: give each image one id and one vector."
+                )
+            store.images.rewrite("images", row, stored[i])
     if paths is not None:
         given = [i for i, path in enumerate(paths) if path]
         spelled = file_paths(path for path in paths if path)

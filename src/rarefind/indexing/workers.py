@@ -10,12 +10,14 @@ from typing import Any, Protocol, TypeVar
 
 from rarefind.encoders import Encoder
 from rarefind.encoders.base import usable_cores
+from rarefind.images.sources import File, is_url
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _BATCHES_A_SECOND = 20
 _LARGEST_BATCH = 512
+_DOWNLOAD_THREADS = 6
 
 
 class Workers(Protocol):
@@ -44,7 +46,7 @@ class Threads:
     def read(
         self, function: Callable[[Sequence[Job]], list[Result]], jobs: Iterable[Job]
     ) -> Iterator[tuple[Job, Result]]:
-        return _in_threads(function, jobs, usable_cores(), smallest_batch=8)
+        return _in_threads(function, jobs, lambda: (usable_cores(), 8))
 
     def encode(
         self,
@@ -53,26 +55,36 @@ class Threads:
         *,
         alone: bool = False,
     ) -> Iterator[tuple[Job, Result]]:
-        jobs, encoder = iter(jobs), self._encoder
-        for first in jobs:  # With nothing to encode, the model is never loaded.
-            encoder.load()
-            everything = itertools.chain([first], jobs)
-            smallest = 1 if alone else encoder.batch_size
-            yield from _in_threads(
-                partial(function, encoder), everything, encoder.workers, smallest
-            )
+        def prepare() -> tuple[int, int]:
+            self._encoder.load()
+            return self._encoder.workers, 1 if alone else self._encoder.batch_size
+
+        return _in_threads(partial(function, self._encoder), jobs, prepare)
+
+
+def file_of(job: Any) -> File:
+    return job if isinstance(job, File) else job.file
 
 
 def _in_threads(
     function: Callable[[Sequence[Job]], list[Result]],
     jobs: Iterable[Job],
-    threads: int,
-    smallest_batch: int,
+    prepare: Callable[[], tuple[int, int]],
 ) -> Iterator[tuple[Job, Result]]:
+    """`prepare` gives the threads and the smallest batch. With no job, it is never called."""
+    jobs = iter(jobs)
+    if (first := next(jobs, None)) is None:
+        return
+    threads, smallest_batch = prepare()
+    if is_url(file_of(first).path):
+        threads += _DOWNLOAD_THREADS
     pool = ThreadPoolExecutor(threads, "rarefind-index")
     try:
         yield from run_ahead(
-            jobs, lambda batch: pool.submit(function, batch).result, lambda: threads, smallest_batch
+            itertools.chain([first], jobs),
+            lambda batch: pool.submit(function, batch).result,
+            lambda: threads,
+            smallest_batch,
         )
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

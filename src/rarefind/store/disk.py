@@ -78,6 +78,14 @@ class Shelf:
         except FileNotFoundError:
             return None
 
+    def stamp(self, name: str) -> tuple[int, int] | None:
+        """Changes whenever the file is replaced."""
+        try:
+            status = (self.folder / name).stat()
+        except FileNotFoundError:
+            return None
+        return status.st_ino, status.st_mtime_ns
+
     def try_to_write(self, name: str, content: bytes) -> None:
         """Keep something that is cheap to make again, if the disk allows."""
         with suppress(StorageError), self.replacing(name, durable=False) as file:

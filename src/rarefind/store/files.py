@@ -46,11 +46,10 @@ class Files:
         self._database = database
         self._settings = settings
 
-    def directories(self, folder: str) -> list[str]:
-        """The directories in `folder`, itself included, that hold a file."""
-        return list(
-            map(fsdecode, self._database.distinct("files", "directory", *folder_span(folder)))
-        )
+    def directories(self, folder: str | None) -> list[str]:
+        """The directories that hold a file: in `folder`, itself included, or anywhere."""
+        span = (b"", None) if folder is None else folder_span(folder)
+        return list(map(fsdecode, self._database.distinct("files", "directory", *span)))
 
     def any_read(self) -> bool:
         """Whether any image came from a file that was read, rather than as a vector."""

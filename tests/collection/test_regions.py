@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rarefind import Collection, Region
+from rarefind.errors import InvalidInputError
+from rarefind.indexing.tiles import tile_boxes
+from tests.pictures import picture, save_picture
+
+
+@given(st.integers(1, 40_000), st.integers(1, 40_000), st.floats(0, 1), st.floats(0, 1))
+def test_tiles_cover_the_picture_or_there_are_none(width, height, x, y):
+    boxes = np.array(tile_boxes(width, height)).reshape(-1, 4)
+    assert len(boxes) <= 128
+    assert ((boxes >= 0) & (boxes <= 1)).all()
+    covers = (boxes[:, :2] <= (x, y)).all(axis=1) & (boxes[:, 2:] >= (x, y)).all(axis=1)
+    assert covers.any() == (min(width, height) >= 224 and width * height >= 448**2)
+
+
+def test_tiles_are_added_to_one_folder_at_the_cost_shown(photos, folder, encoded):
+    save_picture(folder / "large.jpg", 10, size=(640, 480))
+    save_picture(folder / "inner/large.jpg", 11, size=(640, 480))
+    photos.index(folder)
+    cost = photos.tile_cost(folder / "inner")
+    assert (cost.pictures, photos.tile_cost().pictures) == (1, 2)
+    assert photos.index(folder / "inner", tiles=True).regions == cost.tiles == len(encoded) - 8
+    assert photos.index(folder).regions == 0
+    save_picture(folder / "inner/later.jpg", 12, size=(640, 480))
+    assert photos.index(folder).regions == cost.tiles
+
+    encoded.clear()
+    save_picture(folder / "inner/later.jpg", 12, size=(640, 480), caption="only a tag")
+    photos.index(folder)
+    assert len(encoded) == 1
+    assert photos.tile_cost(folder / "inner").tiles == 0
+
+
+def test_a_small_thing_is_found_by_its_tile(tmp_path, folder):
+    for seed in range(10, 14):
+        save_picture(folder / f"frame{seed}.jpg", seed, size=(1000, 1000))
+    stripes = picture(0, (250, 250)).point(lambda level: 255 * (level // 8 % 2))
+    frame = picture(20, (1000, 1000))
+    frame.paste(stripes, (750, 0))
+    frame.save(folder / "with.png")
+    with Collection(tmp_path / "tiled", "classic", tiles=True) as photos:
+        photos.index(folder)
+        best = photos.search(like=stripes).top(1)[0]
+    assert (best.path, best.box) == (str(folder / "with.png"), (0.75, 0, 1, 0.25))
+
+
+def test_boxes_are_added_once_and_all_or_none(photos, folder):
+    photos.index(folder)
+    box = (0.25, 0.25, 0.75, 1)
+    with pytest.raises(InvalidInputError, match="not a box inside"):
+        photos.add_boxes({folder / "0.jpg": [box, (0.5, 0.5, 1.2, 1)]})
+    save_picture(folder / "2.jpg", 30)
+    with pytest.raises(InvalidInputError, match=r"2\.jpg: its file is missing or has changed"):
+        photos.add_boxes({folder / "0.jpg": [box], folder / "2.jpg": [box]})
+    assert photos.status().regions == 0
+    assert [photos.add_boxes({folder / "0.jpg": [box, box]}) for _ in range(2)] == [1, 0]
+    drawn = photos.search(like=Region(folder / "0.jpg", box)).record.example_vectors
+    np.testing.assert_allclose(photos.snapshot.region_vectors[:], drawn, rtol=1e-3, atol=1e-6)

@@ -1,0 +1,30 @@
+"""Made-up pictures that differ by seed."""
+
+import io
+
+import numpy as np
+from PIL import ExifTags, Image
+
+
+def picture(seed, size=(96, 64)):
+    cells = np.random.default_rng(seed).integers(0, 256, (4, 6, 3), dtype=np.uint8)
+    return Image.fromarray(cells).resize(size, Image.Resampling.BICUBIC)
+
+
+def picture_bytes(seed, size=(96, 64), taken=None, camera=None, caption=None, format="JPEG"):
+    exif = Image.Exif()
+    if taken:
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = taken
+    if camera:
+        exif[ExifTags.Base.Model] = camera
+    if caption:
+        exif[ExifTags.Base.ImageDescription] = caption
+    file = io.BytesIO()
+    picture(seed, size).save(file, format, exif=exif)
+    return file.getvalue()
+
+
+def save_picture(path, seed, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(picture_bytes(seed, **options))
+    return path
