@@ -1,0 +1,1 @@
+"""The routes of the API. Each parses, calls the Python API and formats."""

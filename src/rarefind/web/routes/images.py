@@ -1,0 +1,79 @@
+"""The images themselves, by id only. An id may hold slashes, so it is a query parameter."""
+
+import os
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Annotated
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import StreamingResponse
+
+from rarefind import browsing
+from rarefind.web import schemas
+from rarefind.web.routes.common import Server, attachment
+
+router = APIRouter(prefix="/images", tags=["Images"])
+
+Id = Annotated[str, Query(description="The image's id.")]
+_CHUNK_BYTES = 1 << 20
+_DECODERS = CapacityLimiter(8)
+"""Threads of their own, so that a flood of pictures neither fills memory nor holds up marks."""
+
+
+class Size(StrEnum):
+    SMALL = "small"
+    LARGE = "large"
+    FULL = "full"
+
+
+_SIDES = {Size.SMALL: 480, Size.LARGE: 2048, Size.FULL: 6144}
+
+
+class Jpeg(Response):
+    media_type = "image/jpeg"
+
+
+class Download(StreamingResponse):
+    media_type = "application/octet-stream"
+
+
+@router.post("/browse")
+def browse(server: Server, wanted: schemas.BrowseRequest) -> list[schemas.Image]:
+    """Images that pass some filters, in the order in which they were indexed."""
+    photos = server.photos
+    photos.refresh()
+    ids = browsing.browse(photos, wanted.start, wanted.count, wanted.filters.checked(photos))
+    return [schemas.Image(**vars(image)) for image in photos.describe(ids)]
+
+
+@router.get("/picture", response_class=Jpeg)
+async def get_picture(server: Server, id: Id, size: Size = Size.SMALL) -> Response:
+    """An upright JPEG of at most 480, 2,048 or 6,144 pixels a side, whatever the file's format."""
+
+    def picture() -> bytes:
+        browsing.require_ids(server.photos, [id])
+        return server.photos.thumbnail(id, _SIDES[size])
+
+    jpeg = await to_thread.run_sync(picture, limiter=_DECODERS)
+    return Jpeg(jpeg, headers={"Cache-Control": "private, max-age=86400"})
+
+
+@router.get("/file", response_class=Download)
+def get_file(server: Server, id: Id) -> Response:
+    """The original file, as a download."""
+    photos = server.photos
+    browsing.require_ids(photos, [id])
+    # An imported table can give any path. Only a file that is a picture may leave.
+    photos.thumbnail(id)
+
+    def chunks() -> Iterator[bytes]:
+        with photos.open(id) as file:
+            yield b""
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk
+
+    content = chunks()
+    next(content)  # Opens the file now, while an error can still be the reply.
+    (image,) = photos.describe(id)
+    return Download(content, headers=attachment(os.path.basename(image.paths[0])))

@@ -1,0 +1,229 @@
+"""The JSON that the API takes and gives."""
+
+from datetime import datetime
+from typing import Annotated, Self, cast
+
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, model_validator
+
+from rarefind import Collection, browsing
+from rarefind.filters import Filters as CheckedFilters
+from rarefind.learning import LearnReport
+from rarefind.ranking.calibration import Remaining
+from rarefind.ranking.ranking import Histogram
+from rarefind.web import limits
+from rarefind.web.background import JobState
+
+Text = Annotated[str, Field(max_length=limits.TEXT)]
+Name = Annotated[str, Field(min_length=1, max_length=limits.NAME)]
+Id = Annotated[str, Field(description="An image's id. A path is never taken for one.")]
+Ids = Annotated[list[Id], Field(max_length=limits.IDS)]
+Count = Annotated[int, Field(ge=0, le=limits.PAGE)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Box = Annotated[
+    tuple[Fraction, Fraction, Fraction, Fraction],
+    Field(description="Left, top, right and bottom, as fractions of the upright picture."),
+]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Error(Reply):
+    detail: str
+    """What failed, and what to do about it."""
+
+
+# Requests
+
+
+class Filters(Request):
+    """An image must pass all of these."""
+
+    folder: str | None = None
+    """A folder just as /folders spells it."""
+    taken_from: Text | None = None
+    """An ISO date or time, as short as 2021."""
+    taken_to: Text | None = None
+    """Likewise, and included."""
+    camera: Text | None = None
+    where: Annotated[
+        dict[Text, Annotated[list[Text], Field(max_length=limits.CHOICES)]],
+        Field(max_length=limits.CHOICES),
+    ] = {}
+    """For each metadata column, the values to keep."""
+    without: Ids = []
+    without_concepts: Annotated[list[Name], Field(max_length=limits.CHOICES)] = []
+    """Leave out the matches of these concepts, given by name or key."""
+
+    def checked(self, photos: Collection) -> CheckedFilters:
+        browsing.require_ids(photos, self.without)
+        if self.folder:
+            browsing.require_folder(photos, self.folder)
+        return cast(CheckedFilters, dict(self))
+
+
+class Filtered(Request):
+    filters: Filters | None = None
+    """In place of the search's own filters, for this request."""
+
+
+class Example(Request):
+    """An image of the collection or an uploaded picture, whole or in part."""
+
+    id: Id | None = None
+    picture: Base64Bytes | None = None
+    """The bytes of a picture file, in Base64."""
+    box: Box | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.id is None) == (self.picture is None):
+            raise ValueError("give either an id or a picture")
+        return self
+
+
+class NewSearch(Request):
+    text: Text | None = None
+    like: Annotated[list[Example], Field(max_length=limits.EXAMPLES)] = []
+    filters: Filters = Filters()
+    """These stay with the search."""
+
+
+class SearchChange(Request):
+    name: Name | None = None
+    """Names or renames the search, and brings a deleted one back."""
+    cutoff: Annotated[float, Field(ge=-1000, le=1000)] | None = None
+    """The score from which an image is a match. Null leaves it to the marks."""
+
+
+class NewMarks(Request):
+    yes: Ids = []
+    no: Ids = []
+    clear: Ids = []
+    boxes: Annotated[dict[str, Box], Field(max_length=limits.BOXES)] = {}
+    """For some ids in `yes`, the part of the picture that is meant."""
+    by: Name | None = None
+    """Who marks. The default is the login name under which the server runs."""
+
+
+class ResultsRequest(Filtered):
+    view: browsing.View = "best"
+    count: Count = 60
+    seen: Ids = []
+    """The ids of earlier pages, which are not given again."""
+    by_event: bool = False
+    """Give each event once, as a stack."""
+    progress: bool = False
+    """Add the progress, to save a request."""
+
+
+class EventRequest(Filtered):
+    id: Id
+
+
+class BrowseRequest(Request):
+    start: Annotated[int, Field(ge=0, le=2**53)] = 0
+    count: Count = 60
+    filters: Filters = Filters()
+
+
+# Replies
+
+
+class Image(Reply):
+    id: str
+    paths: list[str]
+    """Every file that holds it. One that came as a vector may have none."""
+    width: int | None
+    height: int | None
+    taken: datetime | None
+    camera: str | None
+    event: str
+    metadata: dict[str, str]
+
+
+class Result(Image):
+    score: float
+    probability: float
+    mark: bool | None
+    box: tuple[float, float, float, float] | None
+    """The region that gave the score, if it was not the whole picture."""
+    frames: list[str]
+    """The ids that this result stands for, its own among them."""
+
+
+class Progress(Reply):
+    marked: browsing.Tally
+    remaining: Remaining
+    histogram: Histogram
+    cutoff_is_chosen: bool
+
+
+class Results(Reply):
+    results: list[Result]
+    progress: Progress | None
+
+
+class ExampleInfo(Reply):
+    id: str | None
+    has_preview: bool
+
+
+class SearchInfo(Reply):
+    key: str
+    name: str | None
+    text: str | None
+    examples: list[ExampleInfo]
+    """The first few."""
+    filters: dict[str, object]
+    deleted: bool
+
+
+class Acknowledgement(Reply):
+    saved: int
+    """How many marks are now on disk."""
+
+
+class Session(Reply):
+    run: str
+    """Differs each time that a server starts."""
+    collection: str
+    user: str | None
+    """The login name, if the server takes requests from its own machine only."""
+    reads_text: bool
+    upload_bytes: int
+    most_ids: int
+
+
+class Activity(Reply):
+    images: int
+    log_length: int
+    indexing: JobState
+    learning: JobState
+
+
+class Skipped(Reply):
+    reason: str
+    count: int
+    paths: list[str]
+    """The first of them."""
+
+
+class CollectionInfo(Reply):
+    path: str
+    encoder: str
+    images: int
+    missing: int
+    regions: int
+    concepts: int
+    marks: int
+    folders: list[str]
+    skipped: list[Skipped]
+    learning: LearnReport | None
+    """What came of the latest learning."""
+    learned_models: int

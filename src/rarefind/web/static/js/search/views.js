@@ -1,0 +1,65 @@
+// The views of a search: each one's tab, and what it says when it is empty.
+
+import { currentRoute, href } from "../route.js";
+import { notice } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { number } from "../ui/format.js";
+
+export const VIEWS = {
+  best: {
+    label: "Best",
+    about: "The unmarked pictures most likely to match",
+    empty: ["Nothing left to mark", "Every picture here has a mark."],
+  },
+  teach: {
+    label: "Teach me",
+    about: "The pictures whose marks would teach the most",
+    empty: ["Nothing left to mark", "Every picture here has a mark."],
+  },
+  matches: {
+    label: "Matches",
+    about: "The yes marks and all above the cutoff: what an export holds",
+    empty: ["No matches yet", "Mark some of the best results yes, or drag the cutoff to the left."],
+  },
+  yes: {
+    label: "Yes",
+    about: "Marked yes",
+    empty: ["No finds yet", "Pictures that you mark yes gather here."],
+  },
+  no: {
+    label: "No",
+    about: "Marked no",
+    empty: ["Nothing ruled out yet", "Pictures that you mark no gather here."],
+  },
+  doubted: {
+    label: "Doubted",
+    about: "Marks that the other marks speak against",
+    empty: ["No doubts", "A mark that looks like a slip beside the others would show up here."],
+  },
+};
+
+export const isStacked = (view) => ["best", "teach", "matches"].includes(view);
+
+export function tabs(current) {
+  return Object.entries(VIEWS).map(([view, { label, about }], index) => {
+    const link = { href: href({ ...currentRoute(), view }), title: `${about} (${index + 1})` };
+    return h(
+      "a.tab",
+      { ...link, "aria-current": view === current && "page" },
+      label,
+      h("span.count", { "data-view": view }),
+    );
+  });
+}
+
+export function showTabCounts(element, marked) {
+  for (const view of ["yes", "no"])
+    element.querySelector(`[data-view=${view}]`).textContent = number(marked[view]);
+}
+
+export const emptyView = (view, isFiltered) =>
+  notice(
+    "search",
+    ...VIEWS[view].empty,
+    isFiltered && "Or perhaps the filters leave nothing: try removing one.",
+  );
