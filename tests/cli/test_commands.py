@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pytest
 
+from docs import commands
 from rarefind import Collection, __version__
 from tests.pictures import save_picture
 
@@ -133,3 +134,7 @@ def test_the_main_job_on_real_photos(rarefind, data):
     rarefind("mark", "tiger", "--yes", found[0], "--yes", found[1], "--no", others[0])
     rest = rarefind("search", "--concept", "tiger", "--unmarked", "--top", 10).out.decode()
     assert set(rest.splitlines()) == set(map(str, tigers)) - set(found[:2])
+
+
+def test_the_reference_page_matches_the_help():
+    assert commands.PAGE.read_text(encoding="utf-8") == commands.page(), "python -m docs.commands"

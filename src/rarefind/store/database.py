@@ -1,6 +1,7 @@
 """The SQLite catalog: a connection for each thread, and one writer at a time."""
 
 import errno
+import shutil
 import sqlite3
 import threading
 import weakref
@@ -168,12 +169,18 @@ class Database:
 
 def storage_error(folder: Path, error: Exception) -> StorageError:
     """Say why the collection in `folder` could not be read or written."""
-    disk_is_full = getattr(error, "sqlite_errorname", "") == "SQLITE_FULL" or getattr(
-        error, "errno", None
-    ) in (errno.ENOSPC, errno.EDQUOT)
-    if disk_is_full:
+    if _is_disk_full(folder, error):
         return StorageError(
             f"The disk that holds {folder} is full. Nothing saved so far is lost: "
             "free some space and try again."
         )
     return StorageError(f"Cannot use the collection at {folder}: {error}")
+
+
+def _is_disk_full(folder: Path, error: Exception) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    name = getattr(error, "sqlite_errorname", "")
+    # With no room for its shared memory or its log, SQLite reports only a vague failure.
+    is_vague = name.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN"))
+    return name == "SQLITE_FULL" or (is_vague and shutil.disk_usage(folder).free < 1 << 20)
