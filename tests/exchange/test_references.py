@@ -69,3 +69,19 @@ def test_two_folders_elsewhere_are_never_taken_for_one_here(store, tmp_path):
     years = [f"D:/{year}/site1/100CAM/IMG_1.JPG" for year in (2023, 2024)]
     assert ImageFinder(store, tmp_path).rows(years) == [None, None]
     assert ImageFinder(store, tmp_path).rows([years[0], "D:/survey/007.png"]) == [None, 3]
+
+
+def test_spellings_may_be_mixed(store, tmp_path):
+    references = [PATHS[0], "site2/100CAM/IMG_1.JPG", "D:\\survey\\case\\a.jpg"]
+    assert ImageFinder(store, tmp_path).rows(references) == [0, 1, 4]
+
+
+def test_pictures_that_came_with_vectors_keep_their_folders_apart(tmp_path):
+    store = Store(tmp_path / "collection", create=True)
+    store.images.add([ImageRecord("a"), ImageRecord("b")], np.ones((2, 2), np.float16))
+    store.files.record([FileRecord("/x/site1/CAM/1.jpg", None, 0)])
+    sites = ["D:/site1/CAM/1.jpg", "D:/site2/CAM/1.jpg"]
+    assert ImageFinder(store, tmp_path).rows(sites) == [0, None]
+    store.files.record([FileRecord("/x/1.jpg", None, 1)])
+    assert ImageFinder(store, tmp_path).rows(["site3/CAM/1.jpg"]) == [None]
+    assert ImageFinder(store, tmp_path).rows(["1.jpg", "site1/CAM/1.jpg"]) == [1, 0]

@@ -9,6 +9,7 @@ from datetime import datetime
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageCms, ImageOps
 from PIL.ExifTags import IFD, Base
 from PIL.PngImagePlugin import PngInfo
@@ -64,19 +65,11 @@ def png(width, height, rows, depth=8):
     )
 
 
-def tiff(values, byte_order="<", more_tags=()):
-    """A TIFF of one strip, for sample types that Pillow cannot write."""
-    height, width = values.shape[:2]
-    channels = 3 if values.ndim == 3 else 1
-    pixels = values.astype(values.dtype.newbyteorder(byte_order)).tobytes()
-    tags = {256: width, 257: height, 258: 8 * values.itemsize, 262: 2 if channels == 3 else 1}
-    tags |= {273: 8, 277: channels, 279: len(pixels), 339: " uif".index(values.dtype.kind)}
-    tags.update(more_tags)
-    header = (b"II" if byte_order == "<" else b"MM") + struct.pack(
-        f"{byte_order}HI", 42, 8 + len(pixels)
-    )
-    entries = [struct.pack(f"{byte_order}HHII", tag, 4, 1, value) for tag, value in tags.items()]
-    return header + pixels + struct.pack(f"{byte_order}H", len(tags)) + b"".join(entries) + bytes(4)
+def tiff(values, byte_order="<", **options):
+    """A TIFF of a kind that Pillow cannot write."""
+    file = io.BytesIO()
+    tifffile.imwrite(file, values, byteorder=byte_order, **options)
+    return file.getvalue()
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -141,13 +134,20 @@ def test_the_digest_follows_pixels_and_not_tags(scene, format):
 @pytest.mark.parametrize("byte_order", "<>")
 @pytest.mark.parametrize(
     ("dtype", "white"),
-    [("u2", 65535), ("u2", 4095), ("u2", 1023), ("u2", 255), ("i4", 65535)]
+    [("u2", 65535), ("u2", 4095), ("u2", 1023), ("u2", 255), ("i2", 4095), ("i4", 65535)]
     + [(dtype, white) for dtype in ("f4", "f8") for white in (1, 255)],
 )
-def test_deep_grey_looks_like_eight_bits(scene, dtype, white, byte_order):
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_deep_grey_looks_like_eight_bits(scene, dtype, white, byte_order, compression):
     grey = scene.convert("L")
     values = (np.asarray(grey) / 255 * white).astype(dtype)
-    assert difference(decoded(tiff(values, byte_order)).image, decoded(saved(grey)).image) < 1
+    assert (
+        difference(
+            decoded(tiff(values, byte_order, compression=compression)).image,
+            decoded(saved(grey)).image,
+        )
+        < 1
+    )
 
 
 @pytest.mark.parametrize("white", [65535, 4095, 1023])
@@ -159,6 +159,19 @@ def test_deep_color_looks_like_eight_bits(scene, white, container):
     else:
         content = tiff(values, container)
     assert difference(decoded(content).image, decoded(saved(scene)).image) < 1
+
+
+def test_deep_grey_in_which_zero_is_white(scene):
+    grey = scene.convert("L")
+    content = tiff(65535 - np.asarray(grey).astype("u2") * 257, photometric="miniswhite")
+    assert difference(decoded(content).image, decoded(saved(grey)).image) < 1
+
+
+@pytest.mark.parametrize("byte_order", "<>")
+def test_deep_color_stored_plane_by_plane(scene, byte_order):
+    planes = np.moveaxis(np.asarray(scene).astype("u2") * 256, 2, 0)
+    content = tiff(planes, byte_order, photometric="rgb", planarconfig="separate")
+    assert decoded(content).image == decoded(saved(scene)).image
 
 
 @pytest.mark.parametrize(("dtype", "low", "high"), [("u2", 7800, 8300), ("f4", -40, 25)])
@@ -236,7 +249,8 @@ def test_malformed_exif_is_harmless(scene, format):
 @pytest.mark.parametrize("pointer", [IFD.Exif, IFD.GPSInfo, IFD.Interop])
 @pytest.mark.parametrize("offset", [3, 2**31])
 def test_a_tiff_whose_exif_points_nowhere_is_read(scene, pointer, offset):
-    content = tiff(np.asarray(scene), more_tags={pointer: offset})
+    content = tiff(np.asarray(scene), extratags=[(65000, "I", 1, offset)])
+    content = content.replace(struct.pack("<HH", 65000, 4), struct.pack("<HH", pointer, 4), 1)
     assert decoded(content) == decoded(saved(scene))
 
 

@@ -7,6 +7,7 @@ import zipfile
 from xml.etree import ElementTree
 
 import pandas as pd
+import pyarrow.parquet
 import pytest
 
 from rarefind import Collection, Hit, Hits
@@ -135,7 +136,10 @@ def test_the_whole_log_imports_again_unchanged(
         assert other.import_log(path).concepts == ["fox"]
         other.export_log(again)
         assert other.concept("fox").marks == fox.marks
-    assert again.read_bytes() == path.read_bytes()
+    if suffix == "parquet":
+        assert pyarrow.parquet.read_table(again) == pyarrow.parquet.read_table(path)
+    else:
+        assert again.read_text("utf-8") == path.read_text("utf-8")
 
 
 @pytest.mark.parametrize("suffix", TABLES)

@@ -76,6 +76,7 @@ def test_labels_with_typed_cells(photos, tmp_path, marks_of, suffix):
             f"image,label\n{A},fox\nnorth/IMG_9.jpg,fox\n",
             r"'north/IMG_9.jpg' \(line 3\).*--skip-unknown",
         ),
+        (f"id,path,label\n001,{A},fox\n002,gone.jpg,fox\n", r"'gone.jpg' \(line 3\)"),
         (f"image,label\n{A},fox\n,fox\n", r"an empty cell \(line 3\)"),
         (f"image,label\n{A},1\n{B},0\n", "--concept"),
         (f"image,label,ok\n{A},fox,yes\n{B},fox,no\n", "column 'ok' holds yes and no"),

@@ -69,6 +69,12 @@ def _holds(target: Path, source: File) -> bool:
     return True
 
 
+def zip_entry(name: str, modified: float | None = None) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(name, max(time.localtime(modified)[:6], (1980, 1, 1, 0, 0, 0)))
+    entry.external_attr = 0o644 << 16
+    return entry
+
+
 class PictureArchive:
     """Adds pictures to a zip archive under names that differ on every system."""
 
@@ -80,8 +86,7 @@ class PictureArchive:
         names = (f"{folder}/{name}" for name in _names_for(source.path))
         name = next(name for name in names if folded(name) not in self._taken)
         self._taken.add(folded(name))
-        modified = time.localtime(None if is_url(source.path) else source.stamp[1] / 1e9)[:6]
-        entry = zipfile.ZipInfo(name, max(modified, (1980, 1, 1, 0, 0, 0)))
-        entry.file_size, entry.external_attr = source.stamp[0], 0o644 << 16
+        entry = zip_entry(name, None if is_url(source.path) else source.stamp[1] / 1e9)
+        entry.file_size = source.stamp[0]  # from which zipfile knows whether it needs 64 bits
         with open_file(source.path) as picture, self._archive.open(entry, "w") as member:
             shutil.copyfileobj(picture, member, _BLOCK_BYTES)

@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -30,8 +29,8 @@ class _Reading(NamedTuple):
     """Indexed directories that a written one may mean."""
 
     directories: list[str]
-    origin: Parts | None = None
-    """What their indexed folder must have been called, if not its present name."""
+    shared: int = 0
+    """How many names end both; 0 if the written one was found as it stands."""
 
 
 class AmbiguousReferenceError(InvalidInputError):
@@ -72,37 +71,53 @@ class ImageFinder:
 
     def _directories_meant(self, written: list[str]) -> dict[str, list[list[str]]]:
         """For each directory as written, groups of indexed directories to try in turn."""
-        readings = {directory: self._readings(directory) for directory in written}
-        origins: dict[str, set[Parts | None]] = defaultdict(set)
-        for reading in chain.from_iterable(readings.values()):
-            for directory in reading.directories:
-                origins[self._root(directory)].add(reading.origin)
-        # An indexed folder may have had another name elsewhere, but only one.
+        parts = {directory: _parts(directory) for directory in written}
+        has_folders = any(parts.values())
+        readings = {directory: self._readings(directory, has_folders) for directory in written}
+
+        def claim(directory: str, known: str, shared: int) -> tuple[int, Parts]:
+            """How well a directory fits, and what it takes the indexed folder to have been."""
+            depth = self._depth(known)
+            return shared - depth, parts[directory][: max(0, len(parts[directory]) - depth)]
+
+        # An indexed folder may have been elsewhere, but only in one place: the one that fits best.
+        claims: dict[str, set[tuple[int, Parts]]] = defaultdict(set)
+        for directory in written:
+            for directories, shared in readings[directory]:
+                for known in directories if shared else ():
+                    claims[self._root(known)].add(claim(directory, known, shared))
+
+        def is_meant(directory: str, known: str, shared: int) -> bool:
+            if shared in (0, len(parts[directory])):
+                return True
+            own = claim(directory, known, shared)
+            return all(rival == own or rival[0] < own[0] for rival in claims[self._root(known)])
+
         return {
             directory: [
-                [d for d in known if origin is None or origins[self._root(d)] == {origin}]
-                for known, origin in readings[directory]
+                [known for known in directories if is_meant(directory, known, shared)]
+                for directories, shared in readings[directory]
             ]
             for directory in written
         }
 
-    def _readings(self, directory: str) -> list[_Reading]:
+    def _readings(self, directory: str, has_folders: bool) -> list[_Reading]:
         parts = _parts(directory)
         beside = _Reading(self._at(os.path.abspath(self._base / directory)))
-        if not parts:
-            return [beside, _Reading(self._ending_in.get((), []))]
+        if not parts:  # among paths, a bare name lies at the top; among names, anywhere
+            anywhere = _Reading(self._ending_in.get((), []))
+            return [beside, _Reading(self._roots if has_folders else []), anywhere]
         if os.path.isabs(directory) and os.path.isdir(directory):  # so it is no other machine's
             return [beside, _Reading(self._at(os.path.realpath(directory)))]
         endings = (parts[cut:] for cut in range(len(parts)))
-        shared = next((ending for ending in endings if ending in self._ending_in), None)
-        if shared is None or beside.directories:
+        ending = next((ending for ending in endings if ending in self._ending_in), None)
+        if ending is None or beside.directories:
             return [beside]
-        alike = self._ending_in[shared]
-        from_root = [known for known in alike if self._depth(known) == len(shared)]
-        if shared == parts:
-            return [_Reading(from_root), _Reading(alike)]
-        with_root = [known for known in alike if self._depth(known) < len(shared)]
-        return [_Reading(with_root), _Reading(from_root, origin=parts[: -len(shared)])]
+        alike, shared = self._ending_in[ending], len(ending)
+        from_root = _Reading([known for known in alike if self._depth(known) == shared], shared)
+        if ending == parts:
+            return [from_root, _Reading(alike, shared)]
+        return [_Reading([k for k in alike if self._depth(k) < shared], shared), from_root]
 
     def _files_named(self, wanted: list[tuple[str, str]], directories: list[str]) -> dict[str, int]:
         """Match names exactly, or else in any letter case, or else without their suffix."""
@@ -131,15 +146,19 @@ class ImageFinder:
         return found
 
     @cached_property
+    def _directories(self) -> list[str]:
+        tops = (self._base.anchor, *self._store.folders.all("indexed"))
+        return sorted({known for top in tops for known in self._store.files.directories(top)})
+
+    @cached_property
     def _roots(self) -> list[str]:
-        return self._store.folders.all("indexed")
+        return picture_roots(self._store, self._directories)
 
     @cached_property
     def _ending_in(self) -> dict[Parts, list[str]]:
         """The indexed directories under each ending that they have, the empty one too."""
-        tops = (self._base.anchor, *self._roots)
         endings: dict[Parts, list[str]] = defaultdict(list)
-        for directory in sorted({d for top in tops for d in self._store.files.directories(top)}):
+        for directory in self._directories:
             parts = _parts(directory)
             for cut in range(len(parts) + 1):
                 endings[parts[cut:]].append(directory)
@@ -156,6 +175,15 @@ class ImageFinder:
 
     def _depth(self, directory: str) -> int:
         return len(_parts(directory[len(self._root(directory)) :]))
+
+
+def picture_roots(store: Store, paths: Iterable[str]) -> list[str]:
+    """The indexed folders, and the one around any of `paths` that came singly or with vectors."""
+    roots = store.folders.all("indexed")
+    if loose := [path for path in paths if not path.startswith(tuple(roots))]:
+        common = os.path.commonprefix(loose)  # noqa: RUF071 (commonpath would mangle a URL)
+        roots.append(common[: max(common.rfind("/"), common.rfind(os.sep)) + 1])
+    return roots
 
 
 def _parts(directory: str) -> Parts:
@@ -176,12 +204,7 @@ def read_image_table(
 
 
 def _key_columns(table: Table) -> list[int]:
-    image, path = table.find(*IMAGE_COLUMNS), table.find(*PATH_COLUMNS, "relativepath")
-    columns = [image, path]
-    if image is None and (number := table.find("id")) is not None:
-        # Beside a path, a column of plain numbers may just count the rows.
-        counts_rows = all(text.isdigit() for text in table.texts(number))
-        columns = [path, number] if counts_rows else [number, path]
+    columns = table.find(*IMAGE_COLUMNS, "id"), table.find(*PATH_COLUMNS, "relativepath")
     return [column for column in columns if column is not None] or [table.require("image")]
 
 
@@ -196,7 +219,7 @@ def find_images(
     for column in columns:
         if not waiting:
             break
-        texts = _references(table, column)
+        texts = _references(table, column, columns)
         try:
             found = finder.rows([texts[index] for index in waiting])
         except AmbiguousReferenceError as error:
@@ -211,10 +234,14 @@ def find_images(
     return images, unknown
 
 
-def _references(table: Table, column: int) -> list[str]:
-    """A column's references. Some tools, such as Timelapse, keep the folder in another column."""
+def _references(table: Table, column: int, keys: list[int]) -> list[str]:
     texts = table.texts(column)
-    folder = table.find(*FOLDER_COLUMNS)
+    if column == table.find("id") and len(keys) > 1 and all(map(str.isdigit, texts)):
+        # Beside a path, plain numbers may just count the rows.
+        return [
+            "" if path else text for text, path in zip(texts, table.texts(keys[1]), strict=True)
+        ]
+    folder = table.find(*FOLDER_COLUMNS)  # where some tools, such as Timelapse, keep the rest
     if folder in (None, column) or column != table.find("file", "filename"):
         return texts
     return [

@@ -63,6 +63,6 @@ def _mirrored(path: str, roots: Sequence[str]) -> Path:
     """A path from its indexed folder's name down; all of it, if that name is not the only one."""
     root = next((root for root in roots if path.startswith(root)), None)
     if root is not None and sum(Path(other).name == Path(root).name for other in roots) == 1:
-        path = path[len(root) - len(Path(root).name) - 1 :]
+        path = path[max(0, len(root) - len(Path(root).name) - 1) :]
     first, *others = [part for part in Path(path).parts if part not in (os.sep, "..")]
     return Path(safe_name(first), *others)

@@ -12,7 +12,8 @@ from rarefind.errors import InvalidInputError, NotFoundError, UnreadableImageErr
 from rarefind.exchange.boxes import FoundBox, coco_document
 from rarefind.exchange.bulk import many_rows
 from rarefind.exchange.cells import NEGATIVE_PREFIX, folded, printable
-from rarefind.exchange.folders import PictureArchive, place, safe_name
+from rarefind.exchange.folders import PictureArchive, place, safe_name, zip_entry
+from rarefind.exchange.references import picture_roots
 from rarefind.exchange.writing import write_table, writing
 from rarefind.exchange.xmp import write_sidecars
 from rarefind.exporting.rows import Selection, select, table_parts
@@ -164,7 +165,7 @@ def _write_zip(photos: "Collection", selections: list[Selection], file: BinaryIO
     pictures = list(_pictures(photos.store, selections, skipped))
     _require_some(len(pictures), skipped)
     with zipfile.ZipFile(file, "w") as archive:
-        with archive.open("images.csv", "w", force_zip64=True) as member:
+        with archive.open(zip_entry("images.csv"), "w", force_zip64=True) as member:
             write_table(table_parts(photos, selections), member, "csv")
         members = PictureArchive(archive)
         for picture, name in pictures:
@@ -226,6 +227,6 @@ def _write_keywords(
                 keywords.setdefault(file.path, set()).add(selection.concept)
     _require_some(len(keywords), skipped)
     count, new = write_sidecars(
-        keywords, store.folders.all("indexed"), folder, short_names=format == "xmp-short"
+        keywords, picture_roots(store, keywords), folder, short_names=format == "xmp-short"
     )
     return ExportReport(count, format, count - new, skipped)

@@ -4,7 +4,7 @@ import io
 from functools import lru_cache
 
 import numpy as np
-from PIL import Image, ImageCms, ImageStat
+from PIL import Image, ImageChops, ImageCms, ImageStat
 
 # White in unit floats and in 8, 10, 12, 14 and 16 bits. Files do not say which one they hold.
 _WHITE_LEVELS = (1, 255, 1023, 4095, 16383, 65535)
@@ -68,8 +68,8 @@ def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     except (OSError, ImageCms.PyCMSError):
         return None
     probe = Image.frombytes(mode, (16, 16), np.random.default_rng(0).bytes(256 * len(mode)))
-    change = np.subtract(transform.apply(probe), probe.convert("RGB"), dtype=np.int16)
-    return transform if np.abs(change).max() > 2 else None
+    change = ImageChops.difference(transform.apply(probe), probe.convert("RGB"))
+    return transform if np.asarray(change).max() > 2 else None
 
 
 def _on_background(image: Image.Image, alpha: Image.Image) -> Image.Image:

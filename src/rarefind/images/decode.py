@@ -3,18 +3,20 @@
 import hashlib
 import io
 import threading
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from typing import BinaryIO
 
-from PIL import Image, ImageChops, ImageFile, TiffTags, UnidentifiedImageError
+from PIL import Image, ImageChops, ImageFile, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 
 from rarefind.errors import UnreadableImageError
 from rarefind.images.color import to_srgb, white_level, working_mode
 from rarefind.images.formats import PILLOW_FORMATS
 from rarefind.images.pillow_setup import configure_pillow
 from rarefind.images.tags import Tags, read_tags
+from rarefind.images.tiff import change_raw_modes, is_negative, load_tiff, raw_mode
 
 MAX_PIXELS = 400_000_000
 MAX_SIDE = 500_000
@@ -88,6 +90,8 @@ def _decode(file: BinaryIO, side: int, preview: bool) -> Picture:
     digest.update(f"{min(width, height)}x{max(width, height)}".encode())
 
     upright = to_srgb(stored, image.info.get("icc_profile"))
+    if is_negative(image):
+        upright = ImageChops.invert(upright)
     if tags.orientation != 1:
         upright = upright.transpose(_TURN_UPRIGHT[tags.orientation])
     if tags.orientation >= 5 and image.format != "TIFF":  # Pillow gives a TIFF's size upright
@@ -129,43 +133,28 @@ def _stored_pixels(
     file: BinaryIO, image: ImageFile.ImageFile, factor: int
 ) -> tuple[Image.Image, Tags]:
     """Load and reduce the pixels, before any tag has turned them or changed their colours."""
-    has_low_bytes = bool(image.tile) and _raw_mode(image.tile[0].args) in _LOW_BYTE_MODES
+    has_low_bytes = raw_mode(image) in _LOW_BYTE_MODES
     pixels, tags = _load(image)
     if has_low_bytes:
         brightest = 256 * max(i % 256 for i, count in enumerate(pixels.histogram()) if count)
         white = white_level(brightest + 255) or 65535
         if white < 65535:  # such as 12 bits stored in 16, whose high bytes are all but black
             high = _reduce(pixels, factor, gain=256 * 255 / white)
-            low = _reduce(_load(_open_low_bytes(file))[0], factor, gain=255 / white)
+            low_bytes = _open(file)
+            change_raw_modes(low_bytes, _LOW_BYTE_MODES.__getitem__)
+            low = _reduce(_load(low_bytes)[0], factor, gain=255 / white)
             return ImageChops.add(high, low), tags
     return _reduce(pixels, factor), tags
 
 
 def _load(image: ImageFile.ImageFile) -> tuple[Image.Image, Tags]:
-    if image.format != "TIFF":
+    if not isinstance(image, TiffImageFile):
         image.load()
         return image, read_tags(image)  # a PNG's tags may follow its pixels
     # Loading a TIFF turns it upright and drops the tag; the digest needs it as it was stored.
     tags = read_tags(image)
-    for pointer in TiffTags.TAGS_V2_GROUPS:  # loading follows these, and fails on a bad one
-        with suppress(KeyError):
-            del image.getexif()[pointer]
-    image.load()
+    load_tiff(image)
     return image if tags.orientation == 1 else image.transpose(_TURN_BACK[tags.orientation]), tags
-
-
-def _raw_mode(decoder_arguments: object) -> object:
-    return decoder_arguments[0] if isinstance(decoder_arguments, tuple) else decoder_arguments
-
-
-def _open_low_bytes(file: BinaryIO) -> ImageFile.ImageFile:
-    image = _open(file)
-    low = _LOW_BYTE_MODES[str(_raw_mode(image.tile[0].args))]
-    image.tile = [
-        tile._replace(args=(low, *tile.args[1:]) if isinstance(tile.args, tuple) else low)
-        for tile in image.tile
-    ]
-    return image
 
 
 def _reduce(image: Image.Image, factor: int, gain: float = 1) -> Image.Image:
