@@ -6,7 +6,9 @@ The bits are the signs of a whitened vector after a random rotation, which treat
 alike. A trained quantiser is smaller, but neglects the rare directions where rare things lie.
 """
 
+import os
 import secrets
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,8 +27,17 @@ FEWEST_BITS = 512
 SAVE_EVERY = 2048
 """Fewer new rows than this are quicker to encode again than their segment is to save."""
 
+_HELPERS = ThreadPoolExecutor(max((os.cpu_count() or 1) - 1, 1), "rarefind-scan")
 _FAINTNESS = np.linspace(1 / MOST_EMPHASIS, 2, 31, dtype=np.float32)
 """The values of 1 / emphasis that a code's last byte can hold, as the sum of its two halves."""
+
+
+def highest(values: Floats, count: int) -> Rows:
+    """Where the `count` highest values are, highest first."""
+    places = np.arange(len(values))
+    if count < len(values):
+        places = np.argpartition(-values, count)[:count]
+    return places[np.argsort(-values[places])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,20 +103,24 @@ class CandidateIndex:
         threshold = max(float(np.sort(values)[-1 - place]), 0.0)
         coded = np.concatenate([query @ self._rotation.backward, np.full(8, -threshold / 8)])
 
-        found = []
-        for number, segment in enumerate(self._segments):
-            start = number * SEGMENT_ROWS
+        def scan(number: int) -> tuple[Floats, Rows]:
+            start, scanner = number * SEGMENT_ROWS, self._segments[number].scanner
             bitmap = np.zeros(SEGMENT_ROWS // 8, np.uint8)
             packed = np.packbits(allowed[start : start + SEGMENT_ROWS], bitorder="little")
             bitmap[: len(packed)] = packed
             options = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))
-            [margins], [rows] = segment.scanner.search(coded[None], count, params=options)
-            found.append((margins[rows >= 0], start + rows[rows >= 0]))
+            [margins], [rows] = scanner.search(coded[None], count, params=options)
+            return margins[rows >= 0], start + rows[rows >= 0]
+
+        # FAISS gives one query one thread. Helpers start on the segments from one end and this
+        # thread from the other, so it never waits for a helper that cannot get a core.
+        tasks = [_HELPERS.submit(scan, number) for number in range(1, len(self._segments))]
+        own = {0: scan(0)} | {n: scan(n) for n in range(len(tasks), 0, -1) if tasks[n - 1].cancel()}
+        found = [own.get(n) or tasks[n - 1].result() for n in range(len(self._segments))]
         margins, rows = map(np.concatenate, zip(*found, strict=True))
         lengths = self.lengths[rows]
         products = margins + threshold * _FAINTNESS[self._levels(lengths)]
-        best: Rows = rows[np.argsort(-products * self._space.emphasis(lengths))[:count]]
-        return best
+        return rows[highest(products * self._space.emphasis(lengths), count)]
 
     def _levels(self, lengths: Floats) -> Bytes:
         faintness = 1 / np.maximum(self._space.emphasis(lengths), 1 / _FAINTNESS[-1])

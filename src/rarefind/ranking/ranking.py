@@ -43,9 +43,14 @@ class Ranking:
         self._fitted = answers.thinned()
         self.teachers = gather_teachers(gallery, query, self._fitted, self._prior)
         self._posterior = regress(self._prior(self.teachers.evidence), self.teachers.evidence)
-        self.model = self._with_guesses()
+
+        # Guesses come from the whole collection, so that a filter never changes a score.
+        present = gallery.snapshot.present
+        first = self._new_shortlist(Retrieval(gallery, self._posterior.model), present)
+        self.model = self._with_guesses(first)
         self.retrieval = Retrieval(gallery, self.model)
-        self._latest: tuple[Mask, Shortlist] | None = None
+        self._latest = self._unfiltered = present, self._new_shortlist(self.retrieval, present)
+        self._unfiltered[1].take_over(first)
         self._latest_survey: tuple[Mask, tuple[Floats, Doubles]] | None = None
 
     def _prior(self, evidence: Evidence) -> Model:
@@ -57,13 +62,11 @@ class Ranking:
         weights = recall.weights(finds, self.query.text, self._key)
         return recall.added_to(prior, lesson.trust * weights)
 
-    def _with_guesses(self) -> Model:
-        """Guesses come from the whole collection, so that a filter never changes a score."""
+    def _with_guesses(self, shortlist: Shortlist) -> Model:
         model, present = self._posterior.model, self.gallery.snapshot.present
         count = min(GUESSES, np.count_nonzero(present) // IMAGES_FOR_EACH_GUESS)
         if not count:
             return model
-        shortlist = self._new_shortlist(Retrieval(self.gallery, model), present)
         best = shortlist.rough(FIRST_DEPTH).best(count + len(self.query.examples))
         points = self.gallery.points(best.rows, best.regions)
         return self._posterior.with_guesses(points[np.flatnonzero(~model.is_known(points))[:count]])
@@ -78,10 +81,12 @@ class Ranking:
 
     def _shortlist(self, allowed: Mask) -> Shortlist:
         """The unmarked images. A round asks several things of them, so the last list is kept."""
-        latest = self._latest
-        if latest is None or latest[0] is not allowed:
-            self._latest = latest = allowed, self._new_shortlist(self.retrieval, allowed)
-        return latest[1]
+        for mask, shortlist in self._unfiltered, self._latest:
+            if mask is allowed:
+                return shortlist
+        shortlist = self._new_shortlist(self.retrieval, allowed)
+        self._latest = allowed, shortlist
+        return shortlist
 
     # Order
 

@@ -7,16 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rarefind.estimators.kernel import unit_rows
 from rarefind.ranking.gallery import WHOLE, Gallery
 from rarefind.ranking.model import Scorer
 from rarefind.ranking.space import Floats, Mask, Rows
 from rarefind.ranking.table import Table
 
 FIRST_DEPTH = 512
-DEPTH_FOR_EACH_HIT = 8
-SPARE_PROPOSALS = 3
+DEPTH_FOR_EACH_HIT = 5
+SPARE_PROPOSALS = 4
 """A scan proposes this many times the depth, so that going deeper seldom needs another."""
-LATE_SHARE = 0.01
+ALIKE = 0.993
+"""Stand-ins that correlate this well propose much the same candidates."""
+LATE_SHARE = 0.02
 """The list is deep enough once its second half holds no more than this share of the best."""
 
 
@@ -134,6 +137,11 @@ class Shortlist:
             )
         self._certain = retrieval.of(certain[allowed[certain]])
 
+    def take_over(self, earlier: "Shortlist") -> None:
+        """Save a scan by starting from the candidates of a like scorer, for the same images."""
+        for candidates, earlier_candidates in zip(self._lists, earlier._lists, strict=True):
+            candidates.take_over(earlier_candidates)
+
     def rough(self, depth: int) -> Scored:
         """The images among the first `depth` candidates: quick, and holding most of the best."""
         return self._merged([candidates.first(depth) for candidates in self._lists])[0]
@@ -182,6 +190,14 @@ class _Candidates:
     @cached_property
     def _all(self) -> _Part:
         return _Part(self._retrieval.views(self._table, np.flatnonzero(self._allowed)), None)
+
+    def take_over(self, earlier: "_Candidates") -> None:
+        if self._table.index is None:
+            return
+        queries = np.array([each._retrieval.scorer.stand_in for each in (self, earlier)])
+        ours, theirs = unit_rows(queries @ self._table.sample.centred.T)
+        if ours @ theirs > ALIKE:
+            self._state = earlier._state[0], Scored.none()
 
     def thorough(self, depth: int) -> _Part:
         return self._all if self._table.index is None else self.first(depth)

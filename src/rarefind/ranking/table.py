@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from rarefind.ranking.cache import Cache
-from rarefind.ranking.candidates import CandidateIndex
+from rarefind.ranking.candidates import CandidateIndex, highest
 from rarefind.ranking.model import Scorer
 from rarefind.ranking.shards import BLOCK_ROWS
 from rarefind.ranking.space import Floats, Mask, Points, Rows, Space
@@ -72,7 +72,7 @@ class Table:
             return self.index.propose(query, count, allowed, self.sample)
         rows = np.flatnonzero(allowed)
         products = self.space.linear_scores(self.points(slice(None)), query)[rows]
-        return rows[np.argsort(-products)[:count]]
+        return rows[highest(products, count)]
 
     @cached_property
     def sample(self) -> Points:
