@@ -177,22 +177,23 @@ def _rows_under(path: Path, header: tuple[str, ...], rows: Iterator[Row]) -> Ite
             yield row
 
 
-def _parquet_rows(path: Path) -> tuple[list[str], Iterator[Row]]:
+def _holds_cells(field: Any) -> bool:
+    """Vectors and embedded pictures would only fill the memory, and pandas' index is no data."""
     import pyarrow as pa
 
+    is_vector = pa.types.is_floating(getattr(field.type, "value_type", pa.null()))
+    return field.name == "box" or not (
+        is_vector or pa.types.is_struct(field.type) or field.name.startswith("__index_level_")
+    )
+
+
+def _parquet_rows(path: Path) -> tuple[list[str], Iterator[Row]]:
     with records.open_parquet(path) as file:
         if file.metadata.num_rows > MAX_PARQUET_ROWS:
             raise InvalidInputError(
                 f"{path} has more than the limit of {MAX_PARQUET_ROWS:,} rows. "
                 "Split it and import the parts one by one."
             )
-        # Vectors and embedded pictures are never read as cells, and would fill the memory.
-        names = [
-            field.name
-            for field in file.schema_arrow
-            if not pa.types.is_struct(field.type)
-            and not pa.types.is_floating(getattr(field.type, "value_type", pa.null()))
-            and not field.name.startswith("__index_level_")
-        ]
+        names = [field.name for field in file.schema_arrow if _holds_cells(field)]
         columns = [column.to_pylist() for column in file.read(names).columns]
     return names, enumerate(zip(*columns, strict=True), 1)
