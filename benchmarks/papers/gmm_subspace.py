@@ -148,7 +148,7 @@ def main(arguments: list[str] | None = None) -> None:
             comparison = ConceptComparison(split)
             columns[name] = summary(comparison)
             stem = name.lower().replace(" ", "-")
-            in_paper = [each for each in ("whales", "fish") if each in split.concepts]
+            in_paper = ["whales", "fish"] if set_name == "nus-wide-lite" else []
             plots.roc_curves(comparison, in_paper).savefig(options.out / f"{stem}-roc.png")
             plots.concept_profile(comparison).savefig(options.out / f"{stem}-concepts.png")
             if name in OPTION_DIMENSIONS:

@@ -29,7 +29,7 @@ def literal_scores(training, modes, points, ridge=0.6, spread=0.03):
     scores = []
     for mode in modes:
         members = coordinates(training[mode])
-        centre = members.mean(axis=0)
+        centre = coordinates(training[np.concatenate([*modes, mode])]).mean(axis=0)
         covariance = np.eye(n - 1) + spread * len(mode) / n * np.cov(members.T, ddof=0)
         inverse = np.linalg.inv(covariance)
         gaps = [z @ z - (z - centre) @ inverse @ (z - centre) for z in coordinates(points)]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rarefind.estimators import moments as moments_module
-from rarefind.estimators.kernel import cosine_kernel, soft_whitening, unit_rows, whitening_matrix
+from rarefind.estimators.kernel import cosine_kernel, unit_rows, whitening_matrix
 from rarefind.estimators.moments import Moments
 
 
@@ -36,17 +36,6 @@ def test_whitening_softens_each_variance_by_a_share_of_their_mean():
     covariance = np.diag([1.0, 9.0, 2.0])
     matrix = whitening_matrix(covariance, softness=0.5)
     np.testing.assert_allclose(matrix.T @ covariance @ matrix, np.diag([9 / 11, 2 / 4, 1 / 3]))
-
-
-def test_standardised_whitening_ignores_units_and_constant_columns(rng):
-    X = rng.normal(size=(50, 4))
-    X[:, 3] = 0.1
-    first, second = (
-        soft_whitening(Moments.of(each), 1, standardise=True)(each)
-        for each in (X, X * [1e3, 1e-3, 1, 7])
-    )
-    np.testing.assert_allclose(first @ first.T, second @ second.T, atol=1e-9)
-    np.testing.assert_allclose(np.linalg.norm(first, axis=1), 1)
 
 
 def test_the_kernel_is_gaussian_in_distance(rng):

@@ -1,10 +1,6 @@
-"""Soft whitening onto the unit sphere, and the kernel on that sphere."""
-
-from dataclasses import dataclass
+"""Soft whitening, unit length, and the kernel between unit vectors."""
 
 import numpy as np
-
-from rarefind.estimators.moments import Moments
 
 
 def reciprocal(values: np.ndarray) -> np.ndarray:
@@ -30,31 +26,6 @@ def whitening_matrix(covariance: np.ndarray, softness: float) -> np.ndarray:
     variances = np.where(variances > 1e-12 * variances[-1], variances, 0)
     scales = reciprocal(np.sqrt(variances + softness * variances.mean()))
     return np.ascontiguousarray((directions * scales)[:, ::-1])
-
-
-@dataclass(frozen=True, eq=False)
-class Whitening:
-    """The map x -> unit((x - mean) @ matrix)."""
-
-    mean: np.ndarray
-    matrix: np.ndarray
-
-    def __call__(self, X: np.ndarray) -> np.ndarray:
-        return unit_rows((X - self.mean) @ self.matrix)
-
-    def astype(self, dtype: type[np.floating]) -> "Whitening":
-        return Whitening(self.mean.astype(dtype), self.matrix.astype(dtype))
-
-
-def soft_whitening(moments: Moments, softness: float, *, standardise: bool = False) -> Whitening:
-    """Centre a set and even out its directions, as far as `softness` allows.
-
-    With `standardise`, columns are first divided by their deviations, as descriptors in
-    different units need.
-    """
-    scale = reciprocal(moments.deviation) if standardise else np.ones_like(moments.mean)
-    matrix = whitening_matrix(moments.covariance * np.outer(scale, scale), softness)
-    return Whitening(moments.mean, scale[:, None] * matrix)
 
 
 def cosine_kernel(cosines: np.ndarray, sharpness: float = 2.0) -> np.ndarray:

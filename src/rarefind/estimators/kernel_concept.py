@@ -11,7 +11,7 @@ from rarefind.estimators.graphs import squared_distances
 
 MOST_DIRECTIONS = 8
 SMALLEST_MODE = 3
-CLEAR_SILHOUETTE = 0.25
+CLEAR_SILHOUETTE = 0.35
 TINY = 1e-12
 
 
@@ -76,9 +76,13 @@ class Modes:
     def of(
         cls, positives: np.ndarray, labels: np.ndarray, centre: np.ndarray, prevalence: float
     ) -> "Modes":
-        """`centre` is that of all the positives, and corrects the sample's."""
+        """As in the paper, a mode is centred on all the positives plus its members again.
+
+        `centre` is that of all the positives, and corrects the sample's.
+        """
         masks = labels == np.unique(labels)[:, None]
-        centres = masks @ positives / masks.sum(axis=1, keepdims=True)
+        copies = 1 + masks
+        centres = copies @ positives / copies.sum(axis=1, keepdims=True)
         centres += centre - positives.mean(axis=0)
         return cls(positives, masks, centres, prevalence * masks.mean(axis=1))
 
@@ -90,7 +94,7 @@ class Modes:
 
     def left_out_positive_scores(self, n_rows: int) -> np.ndarray:
         leverage = leverages(self.positives, n_rows)
-        own_part = self.masks.T * leverage[:, None] / self.shares
+        own_part = (1 + self.masks.T) * leverage[:, None] / (self.shares.sum() + self.shares)
         return self._left_out(self.positives @ self.centres.T - own_part, leverage)
 
     def left_out_negative_scores(self, negatives: np.ndarray, leverage: np.ndarray) -> np.ndarray:

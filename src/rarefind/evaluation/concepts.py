@@ -106,7 +106,10 @@ GMM, KERNEL = "GMM subspace", "Kernel subspace"
 PAPER_PEERS: Mapping[str, Method] = {
     "LibSVM (RBF)": rbf_svm,
     "Logistic regression": one_by_one(LogisticRegression(max_iter=1000)),
-    "Decision tree": one_by_one(DecisionTreeClassifier(random_state=0)),
+    # C4.5's criterion and leaf size. Gini also grows very deep trees on a rare concept.
+    "Decision tree": one_by_one(
+        DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=0)
+    ),
 }
 METHODS: Mapping[str, Method] = {
     GMM: all_at_once(GMMSubspaceClassifier()),

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def panels(n_rows: int, n_columns: int) -> tuple["Figure", list["Axes"]]:
     """A figure and its panels, row by row. It needs no screen."""
     figure = import_extra("matplotlib.figure", "plots").Figure(
-        figsize=(3.6 * n_columns, 2.9 * n_rows + 0.5), dpi=90, layout="constrained"
+        figsize=(3.6 * max(n_columns, 2), 2.9 * n_rows + 0.5), dpi=90, layout="constrained"
     )
     axes = list(figure.subplots(n_rows, n_columns, squeeze=False).ravel())
     for each in axes:
@@ -29,7 +29,7 @@ def panels(n_rows: int, n_columns: int) -> tuple["Figure", list["Axes"]]:
 def add_legend(figure: "Figure") -> None:
     """One legend below all the panels, from the lines of the first."""
     lines = figure.axes[0].get_legend_handles_labels()
-    n_columns = max(1, int(figure.get_figwidth() / 2.3))
+    n_columns = int(figure.get_figwidth() / 2.3)
     figure.legend(*lines, loc="outside lower center", ncols=n_columns, frameon=False)
 
 
