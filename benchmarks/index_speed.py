@@ -133,6 +133,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.data is None:
         parser.error("name the data folder, or set RAREFIND_DATA")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     os.environ["RAREFIND_RUNTIME"] = "onnx"  # the peers get no GPU either
     for kind in [arguments.only] if arguments.only else kinds:
         print(f"{arguments.encoder}, {kind} JPEGs, {usable_cores()} cores")

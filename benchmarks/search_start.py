@@ -4,6 +4,7 @@
 
 The vectors are blends of corel5k's. The peer loads only the text tower and maps a float32 file of
 unit vectors. Each runs once to warm the file cache and Python's bytecode; then they take turns.
+The two lists differ somewhat, since the peer ranks by plain cosine.
 """
 
 import argparse

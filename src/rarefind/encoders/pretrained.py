@@ -35,7 +35,8 @@ _BUILT_IN = {
     ),
 }
 _RUNTIMES = ("auto", "onnx", "onnx-float32", "torch")
-_CPU_BATCH, _GPU_BATCH = 4, 32
+_CPU_BATCH = 2  # no slower than more, and a few files still spread over the cores
+_GPU_BATCH = 32
 
 
 def load_pretrained(name: str, revision: str | None) -> "PretrainedEncoder":
