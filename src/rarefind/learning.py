@@ -54,23 +54,25 @@ def learn(collection: "Collection") -> LearnReport:
         lesson, reason = None, "The model in use has already learned all that the log holds."
     if lesson is not None:
         store.models.save_arrays(lesson_file(lesson.token), lesson.as_arrays())
-        with store.database.writing():
-            earlier = [token for token in store.settings.get(LESSONS, []) if token != lesson.token]
-            store.settings.set(LESSONS, [*earlier, lesson.token])
-        scorer.update(collection.snapshot)
+        earlier = [token for token in store.settings.get(LESSONS, []) if token != lesson.token]
+        _use(collection, [*earlier, lesson.token])
     gain = after / before - 1 if before and after else None
     return LearnReport(lesson is not None, reason, len(searches), marks, before, after, gain)
 
 
 def roll_back(collection: "Collection") -> None:
     store = collection.store
-    with store.database.writing():
-        tokens = store.settings.get(LESSONS)
-        if not tokens:
-            raise NotFoundError("No learned model is in use, so there is nothing to roll back.")
-        store.settings.set(LESSONS, tokens[:-1])
-    (store.models.folder / f"{lesson_file(tokens[-1])}.npz").unlink(missing_ok=True)
-    collection.scorer.update(collection.snapshot)
+    tokens = store.settings.get(LESSONS)
+    if not tokens:
+        raise NotFoundError("No learned model is in use, so there is nothing to roll back.")
+    *kept, dropped = tokens
+    _use(collection, kept)
+    (store.models.folder / f"{lesson_file(dropped)}.npz").unlink(missing_ok=True)
+
+
+def _use(collection: "Collection", tokens: list[str]) -> None:
+    collection.scorer.prepare(collection.snapshot, tokens[-1] if tokens else None)
+    collection.store.settings.set(LESSONS, tokens)
 
 
 def _past_search(scorer: Scorer, gallery: Gallery, record: SearchRecord) -> PastSearch:

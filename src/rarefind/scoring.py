@@ -25,6 +25,10 @@ def lesson_file(token: str) -> str:
     return f"lesson-{token}"
 
 
+def _needs_index(snapshot: Snapshot) -> bool:
+    return is_large(snapshot.vectors) or is_large(snapshot.region_vectors)
+
+
 class Scorer:
     """One for each open collection. Any thread may use it."""
 
@@ -37,8 +41,13 @@ class Scorer:
 
     def update(self, snapshot: Snapshot) -> None:
         """Bring the candidate index up to date now, so that the next search need not wait."""
-        if is_large(snapshot.vectors) or is_large(snapshot.region_vectors):
+        if _needs_index(snapshot):
             self.gallery(snapshot)
+
+    def prepare(self, snapshot: Snapshot, token: str | None) -> None:
+        """Build the index for a lesson before it is put into use, so that no search waits."""
+        if _needs_index(snapshot):
+            Gallery(snapshot, self._store.cache, self._lesson(token), None)
 
     def gallery(self, snapshot: Snapshot) -> Gallery:
         token = (self._store.settings.get(LESSONS) or [None])[-1]

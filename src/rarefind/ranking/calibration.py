@@ -16,8 +16,10 @@ Doubles = NDArray[np.float64]
 
 _SCORES = np.linspace(0, 2**0.5, 160) ** 2
 _LOG_MIDPOINTS = np.linspace(np.log(0.06), np.log(1.4), 40)[:, None]
-_LOG_SLOPES = np.linspace(np.log(3), np.log(24), 7)
+_LOG_SLOPES = np.linspace(np.log(2.6), np.log(22), 7)
 SLIP_RATE = 0.01
+MARK_WEIGHT = 0.6
+"""Marks are chosen together and resemble one another, so each counts for less than one."""
 MATCH_PROBABILITY = 0.4
 """Below a half, since a missed match costs F1 more than a wrong one does."""
 _DRAWS = 4000
@@ -38,12 +40,14 @@ _LOG_YES = np.log(SLIP_RATE + (1 - 2 * SLIP_RATE) * _CURVES)
 _LOG_NO = np.log1p(-np.exp(_LOG_YES))
 
 
-def _log_prior(marks: int) -> Doubles:
-    """With few marks, matches score lower and less predictably."""
+def _log_prior(marks: int, from_text: bool) -> Doubles:
+    """With few marks, matches score lower and less predictably, above all from an example."""
     inexperience = 4 / (marks + 4)
-    midpoint = (_LOG_MIDPOINTS + 0.44 + 1.0 * inexperience) / (0.25 * (1 + inexperience))
-    slope = (_LOG_SLOPES - 1.94) / 0.72
-    return -0.5 * (midpoint**2 + slope**2).ravel()
+    likeliest = -0.65 - inexperience * (0.6 if from_text else 1.2)
+    midpoint = (_LOG_MIDPOINTS - likeliest) / (0.45 * (1 + 0.3 * inexperience))
+    slope = (_LOG_SLOPES - 2.0) / 0.8
+    log_prior: Doubles = -0.5 * (midpoint**2 + slope**2).ravel()
+    return log_prior
 
 
 def _tally(scores: Floats, weights: Doubles | None = None) -> Doubles:
@@ -61,12 +65,11 @@ class Remaining:
 
 
 class Calibration:
-    MARK_WEIGHT = 0.65
-    """Marks are chosen together and resemble one another, so each counts for less than one."""
-
-    def __init__(self, held_out_scores: Floats, relevant: Mask) -> None:
+    def __init__(self, held_out_scores: Floats, relevant: Mask, from_text: bool) -> None:
         yes, no = _tally(held_out_scores[relevant]), _tally(held_out_scores[~relevant])
-        log_odds = _log_prior(len(relevant)) + self.MARK_WEIGHT * (_LOG_YES @ yes + _LOG_NO @ no)
+        log_odds = _log_prior(len(relevant), from_text) + MARK_WEIGHT * (
+            _LOG_YES @ yes + _LOG_NO @ no
+        )
         odds = np.exp(log_odds - log_odds.max())
         self._posterior = odds / odds.sum()
         self._curve = self._posterior @ _CURVES

@@ -20,9 +20,11 @@ class PublishedScorer:
 
         whole = gallery.moments() + Moments.of(positives.centred[~is_image])
         # The paper's floor on eigenvalues is meant for columns of about unit variance.
-        floor = 0.001 * float(np.diag(whole.covariance).mean())
-        self._classifier = GMMSubspaceClassifier(min_eigenvalue=floor)
-        self._classifier.fit_moments(positives.centred, whole)
+        self._scale = scale = max(float(np.diag(whole.covariance).mean()), 1e-12) ** -0.5
+        self._classifier = GMMSubspaceClassifier().fit_moments(
+            positives.centred * scale,
+            Moments(whole.count, whole.mean * scale, whole.scatter * scale**2),
+        )
 
     def scores(self, points: Points) -> Floats:
-        return self._classifier.decision_function(points.centred).astype(np.float32)
+        return self._classifier.decision_function(points.centred * self._scale).astype(np.float32)

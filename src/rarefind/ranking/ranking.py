@@ -159,7 +159,8 @@ class Ranking:
     def calibration(self) -> Calibration:
         evidence = self.teachers.evidence
         answered = slice(evidence.examples, self.teachers.marks.stop)
-        return Calibration(self._held_out[answered], evidence.relevant[answered])
+        from_text = self.query.text is not None
+        return Calibration(self._held_out[answered], evidence.relevant[answered], from_text)
 
     def probabilities(self, scored: Scored) -> Doubles:
         """The chance that each image is a match; 1 or 0 for one that is marked."""
