@@ -1,7 +1,7 @@
 """Time indexing on a real Dask scheduler and workers on loopback.
 
-    python -m benchmarks.cluster scaling WORK_FOLDER [--pictures 240]
-    python -m benchmarks.cluster intake WORK_FOLDER [--pictures 100000]
+    python -m benchmarks.cluster scaling WORK_FOLDER [--pictures 400]
+    python -m benchmarks.cluster intake WORK_FOLDER [--pictures 400000]
 
 scaling: siglip2 on corel5k photos with one single-core worker, with two, and without a cluster.
 intake: what the coordinator can take in. Workers neither read nor decode: they hash each path and
@@ -19,7 +19,6 @@ from unittest.mock import patch
 import numpy as np
 import psutil
 
-from benchmarks.rescan import tiny_pictures
 from rarefind import Collection
 from rarefind.indexing import intake
 from rarefind.store import ImageRecord
@@ -63,8 +62,16 @@ def random_vectors(encoder, jobs):
     ]
 
 
+def empty_files(work: Path, count: int) -> Path:
+    folder = work / f"empty-{count}"
+    for number in range(0 if folder.exists() else count):
+        (folder / str(number // 500)).mkdir(parents=True, exist_ok=True)
+        (folder / str(number // 500) / f"IMG_{number:07}.jpg").touch()
+    return folder
+
+
 def coordinator_intake(work: Path, count: int) -> None:
-    folder, process, samples = tiny_pictures(work, count), psutil.Process(), []
+    folder, process, samples = empty_files(work, count), psutil.Process(), []
 
     def sample(progress) -> None:
         memory = process.memory_info()
@@ -99,9 +106,9 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     if arguments.part == "scaling":
-        scaling(arguments.work.resolve(), arguments.data, arguments.pictures or 240)
+        scaling(arguments.work.resolve(), arguments.data, arguments.pictures or 400)
     else:
-        coordinator_intake(arguments.work.resolve(), arguments.pictures or 100_000)
+        coordinator_intake(arguments.work.resolve(), arguments.pictures or 400_000)
 
 
 if __name__ == "__main__":

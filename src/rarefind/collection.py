@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from rarefind.learning import LearnReport
     from rarefind.ranking.shards import MapShards
 
+_DERIVED_FROM = "generation"
 _LAST_LEARNING = "last learning"
 
 
@@ -264,10 +265,13 @@ class Collection:
             yield
         finally:
             self.refresh()
-        progress(Progress("finishing", 0, None))
         snapshot = self.snapshot
-        update_events(self.store, snapshot)
-        self.scorer.update(snapshot)
+        generation = str(snapshot.generation).encode()
+        if self.store.cache.read(_DERIVED_FROM) != generation:
+            progress(Progress("finishing", 0, None))
+            update_events(self.store, snapshot)
+            self.scorer.update(snapshot)
+            self.store.cache.try_to_write(_DERIVED_FROM, generation)
 
     def _workers(self, client: "Client | None") -> Workers:
         if client is None:

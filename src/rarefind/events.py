@@ -24,12 +24,8 @@ def load_events(store: Store, snapshot: Snapshot) -> NDArray[np.int64]:
 
 
 def update_events(store: Store, snapshot: Snapshot) -> None:
-    """Group the images again, unless nothing has changed since the last time."""
-    saved = store.cache.load_arrays("events")
-    is_stale = saved is None or saved["generation"] != snapshot.generation
-    if is_stale and store.files.any_read():
-        leaders = _leaders(store, len(snapshot.vectors))
-        store.cache.save_arrays("events", {"leaders": leaders, "generation": snapshot.generation})
+    if store.files.any_read():
+        store.cache.save_arrays("events", {"leaders": _leaders(store, len(snapshot.vectors))})
 
 
 def _leaders(store: Store, count: int) -> NDArray[np.int64]:

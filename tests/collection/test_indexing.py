@@ -92,7 +92,7 @@ def test_bad_files_are_reported_and_shift_nothing(photos, folder, tmp_path, read
     reasons = {os.path.basename(path): reason for path, reason in report.skipped}
     expected = {"empty.jpg": "empty", "text.png": "not a", "cut.jpg": "incomplete"}
     expected |= {"clip.MP4": "video", "raw.nef": "RAW", "pipe.jpg": "regular"}
-    expected |= {"dangling.jpg": "cannot be read"}
+    expected |= {"dangling.jpg": "broken link"}
     assert reasons.keys() == expected.keys()
     assert all(word in reasons[name] for name, word in expected.items())
     for path in folder.rglob("?.jpg"):

@@ -1,7 +1,6 @@
 """Find the picture files in a folder, a directory at a time."""
 
 import os
-import stat
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -76,14 +75,18 @@ def _list_local(directory: str) -> Listing:
                 continue
             is_listed = name[name.rfind(b".") :].lower() in _LISTED_SUFFIXES
             try:
-                if entry.is_dir():
-                    (listing.links if entry.is_symlink() else listing.subdirectories).append(name)
-                elif is_listed and stat.S_ISREG((status := entry.stat()).st_mode):
+                if is_listed and entry.is_file():
+                    status = entry.stat()
                     listing.files.add(
                         (name, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
                     )
+                elif entry.is_dir():
+                    (listing.links if entry.is_symlink() else listing.subdirectories).append(name)
                 elif is_listed:
-                    listing.problems[name] = "not a regular file"
+                    is_dangling = not os.path.exists(entry.path)
+                    listing.problems[name] = (
+                        "a broken link" if is_dangling else "not a regular file"
+                    )
             except OSError as error:
                 if is_listed:
                     listing.problems[name] = reason(error)

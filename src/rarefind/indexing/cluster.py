@@ -1,5 +1,6 @@
 """Run indexing's batch functions on a Dask cluster. Workers read files; they never write."""
 
+import pickle
 import threading
 import time
 import warnings
@@ -55,7 +56,7 @@ class Cluster:
         alone: bool = False,
     ) -> Iterator[tuple[Job, Result]]:
         return self._map_files(
-            partial(_with_encoder, self._identity, function), jobs, 1 if alone else 8
+            partial(_with_encoder, self._identity, function), jobs, 1 if alone else 4
         )
 
     def map(self, function: Callable[[Job], Result], shards: Sequence[Job]) -> Iterator[Result]:
@@ -66,7 +67,7 @@ class Cluster:
             shared = self._client.submit(partial(_itself, function), pure=False)
 
         def submit(batch: list[Job]) -> Callable[[], list[Result]]:
-            return self._submit(partial(_on_shards, batch), shared, about="a shard of vectors")
+            return self._submit(_on_shards, batch, shared, about="a shard of vectors")
 
         return (result for _, result in run_ahead(shards, submit, self._count_threads, 1))
 
@@ -78,7 +79,7 @@ class Cluster:
     ) -> Iterator[tuple[Job, Result]]:
         def submit(batch: list[Job]) -> Callable[[], list[Result]]:
             about = f"the batch that starts at {file_of(batch[0]).path}"
-            return self._submit(partial(function, batch), about=about)
+            return self._submit(function, batch, about=about)
 
         for job, result in run_ahead(jobs, submit, self._count_threads, smallest_batch):
             if isinstance(result, Failure) and not result.lasting:
@@ -86,20 +87,24 @@ class Cluster:
             yield job, result
 
     def _submit(
-        self, task: Callable[..., list[Result]], *inputs: "Future[Any]", about: str
+        self,
+        function: Callable[..., list[Result]],
+        batch: list[Job],
+        *inputs: "Future[Any]",
+        about: str,
     ) -> Callable[[], list[Result]]:
         from distributed import KilledWorker
 
         with _explained():
-            # Bound in a partial, or Dask would search every job for other tasks' keys.
-            bound = partial(_on_worker, __version__, task)
+            # Batches and results travel as bytes, which Dask does not pick apart item by item.
+            bound = partial(_on_worker, __version__, function, pickle.dumps(batch))
             future = self._client.submit(bound, *inputs, pure=False)
 
         def wait() -> list[Result]:
             while True:
                 try:
                     with _explained():
-                        return list(future.result(timeout=_POLL_SECONDS))
+                        return list(pickle.loads(future.result(timeout=_POLL_SECONDS)))
                 except TimeoutError:
                     self._count_threads()
                 except KilledWorker as error:
@@ -153,10 +158,12 @@ def _blame_worker_if_readable(file: File, reason: str) -> None:
     )
 
 
-def _on_worker(version: str, task: Callable[..., Result], *inputs: object) -> Result:
+def _on_worker(
+    version: str, function: Callable[..., object], batch: bytes, *inputs: object
+) -> bytes:
     if version != __version__:
         raise ClusterError(f"A worker has rarefind {__version__}, but this is {version}.")
-    return task(*inputs)
+    return pickle.dumps(function(pickle.loads(batch), *inputs))
 
 
 def _itself(value: Result) -> Result:

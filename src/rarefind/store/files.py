@@ -97,11 +97,14 @@ class Files:
 
     def paths(self, rows: Rows, prefer: str | None = None) -> list[str | None]:
         """One path for each image, in the folder `prefer` if it has one there."""
-        chosen: dict[int | None, str] = {}
-        for file in reversed(self.of_images(rows)):
-            if not (prefer and chosen.get(file.image, "").startswith(prefer)):
-                chosen[file.image] = file.path
-        return [chosen.get(row) for row in rows]
+        found = self._database.rows(
+            """SELECT (SELECT CAST(directory || name AS BLOB) FROM files WHERE image = value
+                       ORDER BY missing, substr(directory, 1, length(?2)) != ?2, directory, name)
+               FROM json_each(?1)""",
+            as_json(rows),
+            fsencode(prefer or ""),
+        )
+        return [path and fsdecode(path) for (path,) in found]
 
     def skipped(self) -> list[FileRecord]:
         return self._records("image IS NULL AND NOT missing ORDER BY directory, name")

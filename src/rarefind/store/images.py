@@ -62,11 +62,8 @@ class Snapshot:
         value: Value | None = self._derived.pop(key, None)
         self._derived[key] = value = compute(self) if value is None else value
         for stale in list(self._derived)[:-_DERIVED_KEPT]:
-            self.forget(stale)
+            self._derived.pop(stale, None)
         return value
-
-    def forget(self, key: Hashable) -> None:
-        self._derived.pop(key, None)
 
 
 class Images:
