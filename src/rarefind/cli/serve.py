@@ -52,4 +52,6 @@ def serve(
         if not no_browser:
             link = server.address(listener, access.new_ticket())
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
-        server.run(photos.path, listener, access, [*sources.folders, *sources.files])
+        named = [*sources.folders, *sources.files]
+        running = server.create_server(photos.path, access, named or None)
+        running.run([listener])

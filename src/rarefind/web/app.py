@@ -25,8 +25,8 @@ API = "/api/v1"
 mimetypes.add_type("text/javascript", ".js")
 
 
-def create_app(photos: Collection, access: Access, folders: Sequence[str] = ()) -> FastAPI:
-    """Serve a collection. While the application runs, it indexes `folders` and learns."""
+def create_app(photos: Collection, access: Access, folders: Sequence[str] | None) -> FastAPI:
+    """Serve a collection. While the application runs, it indexes and learns: see `Background`."""
     background = Background(photos, folders)
 
     @asynccontextmanager
@@ -47,9 +47,9 @@ def create_app(photos: Collection, access: Access, folders: Sequence[str] = ()) 
         redirect_slashes=False,
         docs_url=None,  # FastAPI's own pages load scripts from other hosts.
         redoc_url=None,
-        max_body_size=limits.BODY_BYTES,
     )
     app.state.rarefind = State(photos, background, _session(photos, access))
+    app.add_middleware(limits.BodyLimit, f"{API}{searches.router.prefix}")
     app.add_middleware(Gate, access)
     explain_errors(app)
     app.include_router(_api())

@@ -40,7 +40,7 @@ class Job:
         self._lock = threading.Lock()
         self._child: subprocess.Popen[str] | None = None
 
-    def start(self, folders: Sequence[str] = ()) -> None:
+    def start(self, folders: Sequence[str] | None = None) -> None:
         with self._lock:
             if self.state.running:
                 return
@@ -85,22 +85,27 @@ class Job:
 
 
 class Background:
-    """Indexes `folders` at the start, and learns whenever the log has grown enough."""
+    """Indexes at the start, and learns whenever the log has grown enough.
 
-    def __init__(self, photos: Collection, folders: Sequence[str]) -> None:
+    `folders` are those to index, or None for all that have been indexed so far.
+    """
+
+    def __init__(self, photos: Collection, folders: Sequence[str] | None) -> None:
         self.indexing, self.learning = Job(photos, "index"), Job(photos, "learn")
-        self._photos, self._folders = photos, list(folders)
+        self._photos, self._folders = photos, folders
         self._stopped = threading.Event()
         self._watcher = threading.Thread(target=self._learn_as_log_grows, daemon=True)
 
     def start(self) -> None:
-        if self._folders or self._photos.status().folders:
+        is_resuming = self._folders is None and self._photos.status().folders
+        if self._folders or is_resuming:
             self.indexing.start(self._folders)
         self._watcher.start()
 
     def index_again(self) -> None:
         """After a failure, the folders that were given may not be in the collection yet."""
-        self.indexing.start(self._folders if self.indexing.state.error else ())
+        has_failed = self.indexing.state.error is not None
+        self.indexing.start(self._folders if has_failed else None)
 
     def stop(self) -> None:
         self._stopped.set()

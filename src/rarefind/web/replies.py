@@ -10,7 +10,6 @@ from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 
 from rarefind import errors
-from rarefind.web import limits
 
 _STATUS_OF_ERROR: dict[type[Exception], int] = {
     errors.NotFoundError: 404,
@@ -19,10 +18,6 @@ _STATUS_OF_ERROR: dict[type[Exception], int] = {
     errors.RarefindError: 400,
     OSError: 503,
 }
-_TOO_LARGE = (
-    f"A request holds at most {limits.BODY_BYTES // limits.MEGABYTE} MB, "
-    f"or {limits.UPLOAD_BYTES // limits.MEGABYTE} MB of pictures to search for."
-)
 
 
 class Json(JSONResponse):
@@ -37,7 +32,6 @@ def explain_errors(app: FastAPI) -> None:
         app.exception_handler(kind)(_known_error)
     for kind in (RequestValidationError, ValidationError):
         app.exception_handler(kind)(_invalid_request)
-    app.exception_handler(413)(_too_large)
 
 
 async def _known_error(request: Request, error: Exception) -> Response:
@@ -52,7 +46,3 @@ async def _invalid_request(
     faults: Sequence[Any] = error.errors()[:3]
     lines = (f"{'.'.join(map(str, fault['loc'])):.100}: {fault['msg']}." for fault in faults)
     return Json({"detail": " ".join(lines)}, 422)
-
-
-async def _too_large(request: Request, error: Exception) -> Response:
-    return Json({"detail": _TOO_LARGE}, 413)

@@ -29,7 +29,7 @@ class ServedCollection(Collection):
             if began >= self._rest_until:
                 super().refresh()
             if self.snapshot is not before:
-                self.scorer.update(self.snapshot)
+                self.scorer.gallery(self.snapshot)
                 ended = time.monotonic()
                 rest = min(_REST_FOR_EACH_SECOND * (ended - began), _LONGEST_REST_SECONDS)
                 self._rest_until = ended + rest
@@ -37,6 +37,6 @@ class ServedCollection(Collection):
     def warm_up(self) -> None:
         """Load what the first search needs. Whatever fails here is reported by that search."""
         with suppress(RarefindError):
-            self.scorer.update(self.snapshot)
+            self.scorer.gallery(self.snapshot)
             if len(self) and self.encoder.reads_text:
                 self.encoder.encode_text("a photo")

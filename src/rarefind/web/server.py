@@ -22,22 +22,17 @@ _SECONDS_TO_FINISH = 3
 def listen(host: str, port: int | None) -> socket.socket:
     """Take this port, or else the first of the usual ones that is free."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    *earlier, last = [*USUAL_PORTS, 0] if port is None else [port]
-    for candidate in (*earlier, last):
+    for candidate in USUAL_PORTS if port is None else [port]:
         try:
             listener = socket.create_server((host, candidate), family=family)
         except OSError as error:
-            if candidate != last and error.errno == errno.EADDRINUSE:
-                continue
-            is_taken = error.errno == errno.EADDRINUSE
-            reason = "it is in use. Choose another with --port" if is_taken else error.strerror
-            raise InvalidInputError(
-                f"Cannot listen on port {candidate} of {host}: {reason}."
-            ) from None
-        break
-    # asyncio sets this only on sockets that it made, and without it each reply waits 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+            if error.errno != errno.EADDRINUSE:
+                raise InvalidInputError(f"Cannot listen on {host}: {error.strerror}.") from None
+        else:
+            # asyncio sets this only on sockets that it made, and without it replies wait 40 ms.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
+    raise InvalidInputError(f"Port {candidate} is in use. Choose another with --port.")
 
 
 def address(listener: socket.socket, token: str, name: str | None = None) -> str:
@@ -47,7 +42,9 @@ def address(listener: socket.socket, token: str, name: str | None = None) -> str
     return f"http://{f'[{host}]' if ':' in host else host}:{port}/?token={quote(token, safe='')}"
 
 
-def run(collection: Path, listener: socket.socket, access: Access, folders: Sequence[str]) -> None:
+def create_server(
+    collection: Path, access: Access, folders: Sequence[str] | None
+) -> uvicorn.Server:
     photos = ServedCollection(collection)
     threading.Thread(target=photos.warm_up, daemon=True).start()
     settings = uvicorn.Config(
@@ -60,4 +57,4 @@ def run(collection: Path, listener: socket.socket, access: Access, folders: Sequ
         server_header=False,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
-    uvicorn.Server(settings).run([listener])
+    return uvicorn.Server(settings)

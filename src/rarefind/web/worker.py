@@ -59,7 +59,7 @@ def main() -> None:
             if job["task"] == "learn":
                 photos.learn()
             else:
-                _index(photos, job["folders"])
+                _index(photos, job["folders"] or [])
     except (RarefindError, OSError) as error:
         _tell(error=str(error))
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Path, Response
+from fastapi import APIRouter, Path, Response
 
 from rarefind import Collection, Region, Search, browsing
 from rarefind.errors import NotFoundError
@@ -19,11 +19,11 @@ def list_searches(server: Server) -> list[browsing.SearchSummary]:
     return browsing.summaries(server.photos)
 
 
-@router.post("", status_code=201, max_body_size=limits.UPLOAD_BODY_BYTES)
+@router.post("", status_code=201)
 def start_search(server: Server, query: schemas.NewSearch) -> schemas.SearchInfo:
     """Start a search from a text, examples or both."""
     if sum(len(example.picture or b"") for example in query.like) > limits.UPLOAD_BYTES:
-        raise HTTPException(413)
+        raise limits.too_large()
     photos = server.photos
     like = [_example(photos, example) for example in query.like]
     search = photos.search(query.text, like, **query.filters.checked(photos)).save()

@@ -87,7 +87,7 @@ export const header = h(
     { "aria-label": "Pages" },
     links,
     user,
-    iconButton("Light or dark", switchTheme, { symbol: "theme" }),
+    iconButton("Light or dark", switchTheme, { symbol: "theme", kind: "quiet.theme" }),
     iconButton("Keys", openHelp, { symbol: "keys", key: "?", kind: "quiet.for-keyboards" }),
   ),
 );

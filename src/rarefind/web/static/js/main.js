@@ -11,7 +11,7 @@ import { collectionPage } from "./pages/collection.js";
 import { conceptsPage } from "./pages/concepts.js";
 import { searchPage } from "./pages/search.js";
 import { currentRoute } from "./route.js";
-import { focusSearchBox } from "./search/box.js";
+import { focusSearchBox, showQuery } from "./search/box.js";
 import { outbox } from "./search/outbox.js";
 import { userName } from "./session.js";
 import { failure, spinner } from "./ui/controls.js";
@@ -42,6 +42,7 @@ async function showRoute() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   showCurrentPage(route.page);
   document.title = "rarefind";
+  if (route.page !== "search") showQuery(null);
   mount({ element: h("main.scrolls", {}, spinner()) });
   try {
     if (!activity.latest) await activity.poll();

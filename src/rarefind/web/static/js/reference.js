@@ -43,7 +43,7 @@ function operation(path, method, { description, parameters = [], requestBody, re
   return h(
     "section.card",
     {},
-    h("h3.route", {}, h("span.method", {}, method.toUpperCase()), h("code", {}, path)),
+    h("h3.route", {}, h("span.method", {}, method.toUpperCase()), " ", h("code", {}, path)),
     h("p", {}, description),
     h("table", {}, inputs, contents("body", requestBody), contents(`→ ${status}`, success)),
   );

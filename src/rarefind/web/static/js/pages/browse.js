@@ -3,7 +3,7 @@
 import { activity, indexingSummary } from "../activity.js";
 import { post } from "../api.js";
 import { Gallery } from "../pictures/gallery.js";
-import { choosePictures, focusSearchBox, showQuery } from "../search/box.js";
+import { choosePictures, focusSearchBox } from "../search/box.js";
 import { session } from "../session.js";
 import { button, notice } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
@@ -61,7 +61,6 @@ export function browsePage(route, signal) {
   };
   activity.addEventListener("change", follow, { signal });
   follow();
-  showQuery(null);
   if (session.reads_text && matchMedia("(hover: hover)").matches) focusSearchBox();
   const toolbar = h(".toolbar", {}, h(".welcome", {}, count, advice), gallery.tools);
   return {

@@ -112,14 +112,16 @@ export async function collectionPage(route, signal) {
     shownActivity = JSON.stringify(now);
     collection = await get("/collection");
     const counts = {
-      pictures: collection.images,
-      regions: collection.regions,
-      concepts: collection.concepts,
-      marks: collection.marks,
+      picture: collection.images,
+      region: collection.regions,
+      concept: collection.concepts,
+      mark: collection.marks,
     };
     fill(
       parts.counts,
-      Object.entries(counts).map(([label, count]) => statistic(number(count), label)),
+      Object.entries(counts).map(([label, count]) =>
+        statistic(number(count), count === 1 ? label : `${label}s`),
+      ),
     );
     fill(parts.indexing, indexing(now.indexing, collection));
     fill(parts.learning, learning(now.learning, collection));

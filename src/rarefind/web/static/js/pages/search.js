@@ -81,6 +81,7 @@ class SearchPage {
     this.#view = Object.hasOwn(VIEWS, view) ? view : "best";
     this.#gallery.setFilters(filters ?? this.#search.filters);
     fill(this.#tabs, tabs(this.#view));
+    this.#tabs.querySelector("[aria-current]").scrollIntoView({ block: "nearest" });
     this.#update();
   }
 

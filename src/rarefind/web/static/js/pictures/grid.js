@@ -13,6 +13,7 @@ const GAP = 6;
 const ROW_HEIGHTS = [140, 200, 320];
 const LOOK_AHEAD_PIXELS = 500;
 const PART_IN_VIEW = 0.7;
+const GLANCE_MS = 400;
 
 /** Fires "change" when tiles are added or come into view. */
 export class Grid extends EventTarget {
@@ -44,7 +45,7 @@ export class Grid extends EventTarget {
       event.preventDefault();
       event.target.closest(".tile")?.focus({ preventScroll: true });
     });
-    this.#rows.addEventListener("load", () => this.#changed(), { capture: true });
+    this.#rows.addEventListener("pictureshown", () => this.#changed());
     this.#watcher = new IntersectionObserver((entries) => this.#noteInView(entries), {
       root: this.element,
       threshold: PART_IN_VIEW,
@@ -218,11 +219,15 @@ export class Grid extends EventTarget {
     this.current = tile;
   }
 
+  /** A tile that only flashed past, in a fast scroll or between two clicks, has not been seen. */
   #noteInView(entries) {
-    for (const { target, intersectionRatio } of entries) {
-      if (intersectionRatio >= PART_IN_VIEW) this.#tileOf.get(target).wasInView = true;
-    }
-    this.#changed();
+    const entered = entries.filter(({ intersectionRatio }) => intersectionRatio >= PART_IN_VIEW);
+    setTimeout(() => {
+      for (const tile of entered.map(({ target }) => this.#tileOf.get(target))) {
+        tile.wasInView ||= this.isInView(tile);
+      }
+      this.#changed();
+    }, GLANCE_MS);
   }
 
   #changed() {

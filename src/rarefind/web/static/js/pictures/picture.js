@@ -66,7 +66,8 @@ export class Picture {
       this.isLoaded = true;
       target.classList.add("loaded");
       this.image.ratio = target.naturalWidth / target.naturalHeight;
-      this.look(this.#camera, this.#frameRatio);
+      this.look(this.#camera);
+      this.element.dispatchEvent(new Event("pictureshown", { bubbles: true }));
     };
     const onerror = () =>
       size === "small" && this.#showAbsence("The file is offline or unreadable");

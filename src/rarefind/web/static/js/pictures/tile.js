@@ -24,7 +24,7 @@ export class Tile {
   constructor(image, marks, open) {
     this.image = image;
     this.frames = image.frames ?? [image.id];
-    this.ratio = clamp(image.ratio, 0.62, 3);
+    this.ratio = clamp(image.ratio, 0.66, 3);
     this.#marks = marks;
     this.#picture = new Picture(image);
     this.#picture.element.addEventListener("click", open);
@@ -52,6 +52,7 @@ export class Tile {
       this.#action("More like this", "M", "similar", () => searchLike(image)),
       marks && h(".answers", {}, this.#answer("Yes", true), this.#answer("No", false)),
     );
+    this.element.classList.toggle("reviewed", image.mark === false);
   }
 
   get verdict() {

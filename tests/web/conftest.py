@@ -1,0 +1,168 @@
+"""A real server on loopback for each test, and Chromium to drive its page."""
+
+import csv
+import shutil
+import threading
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pytest
+
+from rarefind import Collection
+from rarefind.web import background, server
+from rarefind.web.security import Access
+from tests.pictures import save_picture
+from tests.web.helpers import BOX, HOSTILE_NAME, TOKEN, wait_until
+
+QUIET_CHROMIUM = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@dataclass
+class Served:
+    address: str
+    api: httpx.Client
+    photos: Collection
+    """The same collection, opened beside the server."""
+
+    def start(self, **query):
+        return self.api.post("/searches", json=query).raise_for_status().json()["key"]
+
+    def results(self, key, **wanted):
+        reply = self.api.post(f"/searches/{key}/results", json=wanted)
+        return reply.raise_for_status().json()["results"]
+
+    def wait_for(self, job):
+        wait_until(lambda: not self.api.get("/activity").json()[job]["running"])
+        return self.api.get("/activity").json()
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Serves a collection. Unless given `folders` to index, it does no work by itself."""
+    monkeypatch.setattr(background, "QUIET_SECONDS", 3600)
+    with ExitStack() as stack:
+
+        def start(path, folders=(), access=None):
+            listener = stack.enter_context(server.listen("127.0.0.1", 0))
+            running = server.create_server(path, access or Access(TOKEN), [*map(str, folders)])
+            thread = threading.Thread(target=running.run, args=[[listener]])
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(setattr, running, "should_exit", True)
+            wait_until(lambda: running.started)
+            address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            headers = {"Authorization": f"Bearer {TOKEN}"}
+            api = httpx.Client(
+                base_url=f"{address}/api/v1", headers=headers, timeout=60, trust_env=False
+            )
+            return Served(address, stack.enter_context(api), stack.enter_context(Collection(path)))
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def survey_folder(tmp_path_factory):
+    """Two sites, each with a burst of three frames and six single ones, and two odd files."""
+    root = tmp_path_factory.mktemp("survey").resolve() / "pictures"
+    for site, first, year in ("north", 0, 2021), ("south", 100, 2023):
+        times = [f"05:01 10:00:0{n}" for n in range(3)] + [f"06:0{n} 12:00:00" for n in range(1, 7)]
+        for number, time in enumerate(times):
+            tags = {"taken": f"{year}:{time}", "camera": f"{site} trap", "size": (600, 400)}
+            save_picture(root / site / f"{site}{number}.jpg", first + number, **tags)
+    save_picture(root / HOSTILE_NAME, 500, size=(400, 600))
+    (root / "broken.jpg").write_text("not a picture")
+    return root
+
+
+@pytest.fixture(scope="session")
+def survey_original(survey_folder):
+    path = survey_folder.with_name("survey.rarefind")
+    frames = sorted(survey_folder.glob("*/*.jpg"))
+    table = survey_folder.with_name("habitats.csv")
+    rows = (f"{frame},{'marsh' if frame.stem[-1] in '78' else 'wood'}\n" for frame in frames)
+    table.write_text("path,habitat\n" + "".join(rows))
+    with Collection(path, "classic") as photos:
+        photos.index(survey_folder)
+        photos.import_metadata(table)
+        photos.add_boxes({survey_folder / "south" / "south5.jpg": [BOX]})
+    return path
+
+
+@pytest.fixture
+def survey(serve, survey_original, tmp_path):
+    return serve(Path(shutil.copytree(survey_original, tmp_path / "survey.rarefind")))
+
+
+@pytest.fixture
+def ids(survey):
+    """The survey's ids by the stems of their files."""
+    images = survey.photos.describe(survey.photos.ids)
+    return {Path(image.paths[0]).stem: image.id for image in images}
+
+
+@pytest.fixture(scope="session")
+def grocery_original(data, tmp_path_factory):
+    """Every third grocery photo, from its reference vector. Its id is its path in the data set."""
+    with open(data / "grocery" / "labels.csv", encoding="utf-8") as file:
+        names = np.array([row["path"] for row in csv.DictReader(file)])
+    rows = np.flatnonzero(names != "")[::3]
+    with Collection(tmp_path_factory.mktemp("grocery"), "siglip2") as photos:
+        vectors = np.load(data / "grocery" / "siglip2.npy")[rows]
+        photos.add_vectors(
+            names[rows].tolist(), vectors, [data / "grocery" / n for n in names[rows]]
+        )
+        photos.search(
+            "a photo", like=(data / "grocery" / names[rows[0]]).read_bytes()
+        )  # Downloads.
+        return photos.path
+
+
+@pytest.fixture
+def grocery(serve, grocery_original, tmp_path):
+    return serve(Path(shutil.copytree(grocery_original, tmp_path / "grocery.rarefind")))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium on PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET_CHROMIUM)
+
+
+@pytest.fixture
+def visit(serve, browser):
+    """Opens a page. The test fails on any console error, or any request to another host."""
+    faults, contexts = [], []
+
+    def open_page(served, place="", *, token=TOKEN, expected="\0", **options):
+        contexts.append(
+            browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options)
+        )
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on(
+            "console", lambda m: m.type != "error" or expected in m.text or faults.append(m.text)
+        )
+        page.on("request", lambda r: r.url.startswith(served.address) or faults.append(r.url))
+        page.goto(f"{served.address}/{f'?token={token}' if token else ''}#/{place}")
+        return page
+
+    yield open_page
+    seen = list(faults)
+    for context in contexts:
+        context.close()
+    assert seen == []

@@ -1,0 +1,89 @@
+import json
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import numpy as np
+import psutil
+import pytest
+
+from benchmarks.web.crowd import crowd
+from rarefind import Collection
+from rarefind.web.server import listen
+from tests.web.helpers import wait_until
+
+RAREFIND = [sys.executable, "-m", "rarefind"]
+
+
+def run(*arguments):
+    return subprocess.run(
+        [*RAREFIND, *map(str, arguments)], capture_output=True, text=True, timeout=60
+    )
+
+
+@contextmanager
+def started(*arguments):
+    command = [*RAREFIND, "serve", "--port", "0", "--no-browser", *map(str, arguments)]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            link = server.stdout.readline().strip()
+            with httpx.Client(
+                base_url=link.partition("?")[0], timeout=60, trust_env=False
+            ) as client:
+                assert client.get(link, follow_redirects=True).status_code == 200
+                yield server, client
+        finally:
+            server.kill()
+
+
+def test_from_a_folder_to_marks_beside_the_command_line(folder, tmp_path):
+    collection = ("--collection", tmp_path / "new.rarefind")
+    with started(folder, "--encoder", "classic", *collection) as (server, client):
+        assert client.base_url.host == "127.0.0.1"
+        wait_until(lambda: client.get("api/v1/activity").json()["images"] == 6)
+        found = run("search", "--like", folder / "0.jpg", "--save", "lynx", "--json", *collection)
+        first = json.loads(found.stdout)[0]["id"]
+        assert run("mark", "lynx", "--yes", first, *collection).returncode == 0
+        assert [mark["id"] for mark in client.get("api/v1/searches/lynx/marks").json()] == [first]
+        server.send_signal(signal.SIGINT)
+        assert "Traceback" not in server.communicate(timeout=30)[1]
+
+
+def test_the_indexer_gives_way_and_dies_with_the_server(folder, tmp_path):
+    with Collection(tmp_path / "busy.rarefind", "classic") as photos:
+        photos.index(folder)
+        # While another writer holds the collection, the indexer cannot finish by itself.
+        with (
+            photos.store.database.exclusive(),
+            started(folder.parent, "-c", photos.path) as (server, _),
+        ):
+            (indexer,) = psutil.Process(server.pid).children()
+            wait_until(lambda: indexer.nice() > psutil.Process().nice())
+            server.kill()
+            wait_until(lambda: not indexer.is_running() or indexer.status() == "zombie", 20)
+
+
+@pytest.mark.parametrize("fault", ["folder", "port", "token"])
+def test_a_mistake_creates_nothing(folder, tmp_path, fault):
+    with listen("127.0.0.1", 0) as taken:
+        arguments, cause = {
+            "folder": ([tmp_path / "typo", "--port", 0], "There is no folder"),
+            "port": ([folder, "--port", taken.getsockname()[1]], "is in use"),
+            "token": ([folder, "--port", 0, "--token", " "], "A token is"),
+        }[fault]
+        result = run("serve", *arguments, "--no-browser", "-c", tmp_path / "new.rarefind")
+    assert (result.returncode, cause in result.stderr) == (1, True)
+    assert not (tmp_path / "new.rarefind").exists()
+
+
+def test_twenty_clients_lose_no_mark(tmp_path):
+    with Collection(tmp_path / "shared.rarefind", "external") as photos:
+        vectors = np.random.default_rng(0).normal(size=(5000, 16))
+        photos.add_vectors([str(row) for row in range(5000)], vectors)
+    outcome, lost = crowd(photos.path, clients=20, seconds=2)
+    assert (set(outcome.statuses), lost) == ({200}, 0)
+    assert len({name for *_, name in outcome.acknowledged}) > 1
