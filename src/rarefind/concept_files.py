@@ -90,8 +90,12 @@ def _read(source: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         metadata, names = file.metadata(), file.keys()
         shapes = {name: tuple(file.get_slice(name).get_shape()) for name in names}
         (examples, dimensions), (marks,) = shapes["examples"], shapes["relevant"]
-        expected = {"examples": (examples, dimensions), "marks": (marks, dimensions)}
-        expected |= {"relevant": (marks,), "text": (dimensions,)}
+        expected = {
+            "examples": (examples, dimensions),
+            "marks": (marks, dimensions),
+            "relevant": (marks,),
+            "text": (dimensions,),
+        }
         if not shapes.items() <= expected.items() or examples + marks > MOST_VECTORS:
             raise ValueError(shapes)
         arrays = {name: file.get_tensor(name) for name in {"marks", *names}}

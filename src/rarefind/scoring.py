@@ -92,7 +92,8 @@ class Scorer:
         if given.shape[1] != dimensions or (text is not None and len(text) != dimensions):
             raise InvalidInputError(f"The query does not have the {dimensions} values used here.")
         if text is not None and record.text is None and gallery.space.is_like_an_image(text):
-            text, given = None, np.vstack([text, given])
+            given = np.vstack([text, given])
+            text = None
         known = self._store.images.rows_of(filter(None, record.examples))
         rows = np.array([row for row in known.values() if row < count], np.int64)
         split = len(given) - len(carried)

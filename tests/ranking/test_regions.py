@@ -54,11 +54,10 @@ def test_a_drawn_box_overrules_the_best_region(world, tiled):
         Mark(search.key, int(region // EACH), True, "test", now(), BOXES[region % EACH])
         for region in regions
     )
-    hits = search.top(8, unmarked=True)
-    assert (
-        np.mean([world.labels[int(hit.id) * EACH + BOXES.index(hit.box)] == 50 for hit in hits])
-        > 0.7
-    )
+    undrawn = tiled.search(vector=world.text(0))
+    undrawn.mark(yes=ids(regions // EACH))
+    others = np.flatnonzero(world.labels == 50)[9:] // EACH
+    assert search.scores()[others].mean() > undrawn.scores()[others].mean() + 0.1
     assert {hit.box for hit in search.marked()} == {BOXES[region % EACH] for region in regions}
 
 

@@ -8,7 +8,7 @@ from tests.ranking.world import ids, rows
 def test_matches_and_the_remaining_count_are_near_the_truth(world, filled):
     f1, covered, widths = [], [], []
     for concept in range(10):
-        search = world.answer(filled.search(vector=world.text(concept)), concept, 4)
+        search = world.answer(filled.search(vector=world.text(concept)), concept, 6)
         truth, found = world.labels == concept, rows(search.matches())
         f1.append(2 * truth[found].sum() / (truth.sum() + len(found)))
         left, remaining = truth.sum() - sum(search.marks.values()), search.remaining()

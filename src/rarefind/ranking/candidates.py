@@ -99,7 +99,7 @@ class CandidateIndex:
         import faiss
 
         values = self._space.linear_scores(sample, query)
-        place = min(len(values) * count // max(np.count_nonzero(allowed), 1), len(values) - 1)
+        place = min(len(values) * count // max(int(np.count_nonzero(allowed)), 1), len(values) - 1)
         threshold = max(float(np.sort(values)[-1 - place]), 0.0)
         coded = np.concatenate([query @ self._rotation.backward, np.full(8, -threshold / 8)])
 
@@ -108,7 +108,7 @@ class CandidateIndex:
             bitmap = np.zeros(SEGMENT_ROWS // 8, np.uint8)
             packed = np.packbits(allowed[start : start + SEGMENT_ROWS], bitorder="little")
             bitmap[: len(packed)] = packed
-            options = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))
+            options = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore[call-arg, arg-type]
             [margins], [rows] = scanner.search(coded[None], count, params=options)
             return margins[rows >= 0], start + rows[rows >= 0]
 
@@ -170,4 +170,5 @@ def _scanner(signs: Bytes, levels: Bytes) -> Any:
     faiss.copy_array_to_vector(centroids.ravel(), plain.pq.centroids)
     plain.is_trained = True
     plain.add_sa_codes(np.column_stack([signs, levels // 2 | (levels + 1) // 2 << 4]))
-    return faiss.IndexPQFastScan(plain, 64)  # Blocks of 64 rows scan twice as fast as those of 32.
+    # Blocks of 64 rows scan twice as fast as the default 32.
+    return faiss.IndexPQFastScan(plain, 64)  # type: ignore[arg-type]

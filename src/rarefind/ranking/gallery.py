@@ -106,7 +106,8 @@ class Gallery:
         regions, starts = self._regions_by_image
         counts = self.region_counts[images]
         skips = np.repeat(starts[images] - (np.cumsum(counts) - counts), counts)
-        return regions[skips + np.arange(counts.sum())]
+        found: Rows = regions[skips + np.arange(counts.sum())]
+        return found
 
     def region_mask(self, allowed: Mask) -> Mask:
         """Which regions belong to allowed images."""

@@ -64,7 +64,7 @@ class Ranking:
 
     def _with_guesses(self, shortlist: Shortlist) -> Model:
         model, present = self._posterior.model, self.gallery.snapshot.present
-        count = min(GUESSES, np.count_nonzero(present) // IMAGES_FOR_EACH_GUESS)
+        count = min(GUESSES, int(np.count_nonzero(present)) // IMAGES_FOR_EACH_GUESS)
         if not count:
             return model
         best = shortlist.rough(FIRST_DEPTH).best(count + len(self.query.examples))
@@ -95,9 +95,8 @@ class Ranking:
         """What gives hits their scores. Probabilities always come from the default ranker."""
         evidence = self.teachers.evidence
         yes = evidence.relevant
-        if not self._wants_published or not FEWEST_POSITIVES <= yes.sum() < len(
-            self.gallery.images
-        ):
+        can_fit = FEWEST_POSITIVES <= yes.sum() < len(self.gallery.images)
+        if not (self._wants_published and can_fit):
             return self.retrieval
         scorer = PublishedScorer(self.gallery, evidence.points[yes], self.teachers.is_image()[yes])
         return Retrieval(self.gallery, scorer)
@@ -127,15 +126,15 @@ class Ranking:
         size = max(suggestions.POOL, count) + len(self.query.examples)
         while True:
             pool = self._shortlist(allowed).rough(max(FIRST_DEPTH, 4 * size)).best(size)
+            if len(pool) < count:  # The candidates may be many regions of a few images.
+                pool = self._shortlist(allowed).best(count)
             head = pool[:MOST_SUGGESTION_DEPTH]
             points = self.gallery.points(head.rows, head.regions)
             duals = self.gallery.space.duals(points)
             repeats = suggestions.is_repeat(self._posterior, points, duals, events[head.rows])
             fresh = np.flatnonzero(~repeats)
-            if (
-                len(fresh) >= 3 * chosen_for_teaching
-                or not size == len(pool) < MOST_SUGGESTION_DEPTH
-            ):
+            can_widen = len(pool) == size < MOST_SUGGESTION_DEPTH
+            if len(fresh) >= 3 * chosen_for_teaching or not can_widen:
                 break
             size *= 4
         best = fresh[: suggestions.POOL]

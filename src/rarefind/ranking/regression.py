@@ -76,9 +76,7 @@ class Posterior:
     def held_out_scores(self, model: Model) -> Floats:
         """The score that `model` would give each point of the evidence, were it not marked."""
         points, labels = self.evidence.points, self.evidence.relevant
-        blocks = row_blocks(len(points), len(model.weights))
-        fitted = np.concatenate([np.zeros(0), *(model.fitted(points[block]) for block in blocks)])
-        held_out = labels - (labels - fitted) / (1 - self.leverage)
+        held_out = labels - (labels - _fitted(model, points)) / (1 - self.leverage)
         return model.emphasised(points, (held_out - model.text_scores(points)).astype(np.float32))
 
     def _links(self, points: Points) -> Floats:
@@ -88,7 +86,7 @@ class Posterior:
 def regress(prior: Model, evidence: Evidence) -> Posterior:
     """Exact for up to MOST_ANCHORS points. More are all fitted, through that many anchors."""
     points = evidence.points
-    residuals = evidence.relevant - prior.fitted(points).astype(np.float64)
+    residuals = evidence.relevant.astype(np.float64) - _fitted(prior, points)
     anchors = _anchor_rows(evidence)
     duals = prior.space.duals(points[anchors])
     gram = kernel(points[anchors].cosines(duals)).astype(np.float64)
@@ -101,6 +99,11 @@ def regress(prior: Model, evidence: Evidence) -> Posterior:
     model = prior.extended(points[anchors], duals, weights, evidence.relevant[anchors])
     own = slice(len(prior.weights), len(model.weights))
     return Posterior(model, own, precision, evidence, leverage)
+
+
+def _fitted(model: Model, points: Points) -> Matrix:
+    blocks = row_blocks(len(points), len(model.weights))
+    return np.concatenate([np.zeros(0), *(model.fitted(points[block]) for block in blocks)])
 
 
 def _exact(gram: Matrix, residuals: Matrix, noise: Matrix) -> tuple[Matrix, Matrix, Matrix]:

@@ -48,7 +48,8 @@ class Points:
 
     @property
     def units(self) -> Floats:
-        return self.centred * reciprocal(self.lengths)[:, None]
+        units: Floats = self.centred * reciprocal(self.lengths)[:, None]
+        return units
 
     def cosines(self, duals: Floats) -> Floats:
         """The cosine from each point to each of the points that `duals` stand for."""
@@ -99,7 +100,9 @@ class Space:
         return np.minimum(lengths, MOST_EMPHASIS)
 
     def linear_scores(self, points: Points, query: Floats) -> Floats:
-        return points.centred @ query * self.emphasis(points.lengths) * reciprocal(points.lengths)
+        scores = points.centred @ query
+        scores *= self.emphasis(points.lengths) * reciprocal(points.lengths)
+        return scores
 
     def is_like_an_image(self, vector: Floats) -> bool:
         """False for a text's vector, which a joint encoder puts far from all its images."""

@@ -14,10 +14,11 @@ TEACHING = 1.5
 
 def is_repeat(posterior: Posterior, points: Points, duals: Floats, events: Rows) -> Mask:
     """Which of these points, given best first, only repeat a better one or a marked one."""
-    repeats: Mask = np.tril(points.cosines(duals) > NEAR_DUPLICATE, -1).any(axis=1)
-    repeats |= np.tril(events[:, None] == events, -1).any(axis=1)
-    marked = posterior.model.duals[posterior.anchors]
-    return repeats | (points.cosines(marked) > NEAR_DUPLICATE).any(axis=1)
+    like_better = np.tril(
+        (points.cosines(duals) > NEAR_DUPLICATE) | (events[:, None] == events), -1
+    )
+    like_marked = points.cosines(posterior.model.duals[posterior.anchors]) > NEAR_DUPLICATE
+    return np.count_nonzero(np.hstack([like_better, like_marked]), axis=1) > 0
 
 
 def choose(covariance: np.ndarray, scores: Floats, count: int) -> Rows:

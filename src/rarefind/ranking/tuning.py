@@ -134,9 +134,9 @@ class _Trial:
         self._distractors = self._space.centre(gallery.images.vectors[self._distractor_rows])
         self._folds = []
         for is_held_out in groups % FOLDS == np.arange(FOLDS)[:, None]:
-            taught = [searches[place] for place in np.flatnonzero(~is_held_out)]
+            taught = [searches[place] for place in np.flatnonzero(~is_held_out).tolist()]
             fit = MetricFit(taught, self._space) if taught else None
-            self._folds.append((np.flatnonzero(is_held_out), taught, fit))
+            self._folds.append((np.flatnonzero(is_held_out).tolist(), taught, fit))
 
     def precisions(self, recipe: Recipe) -> Doubles:
         """Each search's average precision."""
