@@ -135,3 +135,11 @@ def test_rows_longer_than_the_sample_are_read(tmp_path, separator):
         frame.to_csv(tmp_path / name, sep=separator, index=False)
         ids, vectors = read(tmp_path / name)
         assert (ids, vectors.tolist()) == (IDS, wide.tolist())
+
+
+def test_an_absurdly_wide_array_is_refused_from_its_header(tmp_path):
+    with open(tmp_path / "v.npy", "wb") as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": (2, 10**9)}
+        np.lib.format.write_array_header_1_0(file, header)
+    with pytest.raises(InvalidInputError, match="transposed"):
+        read(tmp_path / "v.npy")

@@ -27,6 +27,7 @@ _ESCAPED_FORMULA = re.compile("'" + FORMULA_START[1:])
 _DATE = re.compile(
     r"(\d{1,4})([-/.:])(\d\d?)\2(\d{1,4})(?:,? +(\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?)?", re.I
 )
+_PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d")
 _SECONDS_SINCE_1970 = re.compile(r"\d{9,10}(\.\d+)?|\d{12,13}")
 
 
@@ -90,6 +91,9 @@ def parse_time(text: str, day_first: bool | None) -> str:
     if not text:
         return ""
     try:
+        if _PLAIN_TIME.fullmatch(text):  # the usual case, which needs only checking
+            datetime.fromisoformat(text)
+            return f"{text[:10]}T{text[11:]}.000+00:00"
         time = _time(text, day_first)
         time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except _AmbiguousDateError:

@@ -184,10 +184,12 @@ def _array_blocks(path: Path, file: IO[bytes], beside: list[list[str]]) -> Itera
             f"{path} holds {dtype} of shape {shape}. It needs numbers, with a row for each image."
         )
     count, width = shape
+    if width > _ARRAY_BATCH_VALUES:
+        raise InvalidInputError(f"{path} has {width:,} values in a row. Is it transposed?")
     for names in beside:
         if names and len(names) != count:
             raise InvalidInputError(f"{path} has {count:,} vectors but {len(names):,} names.")
-    step = max(1, _ARRAY_BATCH_VALUES // width)
+    step = _ARRAY_BATCH_VALUES // width
     if by_column:  # as pandas and transposes leave it
         whole = (
             np.frombuffer(file.read(), dtype).reshape(shape, order="F")
