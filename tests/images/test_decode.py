@@ -161,6 +161,12 @@ def test_deep_color_looks_like_eight_bits(scene, white, container):
     assert difference(decoded(content).image, decoded(saved(scene)).image) < 1
 
 
+def test_unsigned_32_bit_grey(scene):
+    grey = ImageOps.autocontrast(scene.convert("L"))
+    content = tiff(np.asarray(grey).astype("u4") * 0x01010101)
+    assert difference(decoded(content).image, decoded(saved(grey)).image) < 1
+
+
 def test_deep_grey_in_which_zero_is_white(scene):
     grey = scene.convert("L")
     content = tiff(65535 - np.asarray(grey).astype("u2") * 257, photometric="miniswhite")

@@ -153,8 +153,8 @@ def _load(image: ImageFile.ImageFile) -> tuple[Image.Image, Tags]:
         return image, read_tags(image)  # a PNG's tags may follow its pixels
     # Loading a TIFF turns it upright and drops the tag; the digest needs it as it was stored.
     tags = read_tags(image)
-    load_tiff(image)
-    return image if tags.orientation == 1 else image.transpose(_TURN_BACK[tags.orientation]), tags
+    pixels = load_tiff(image)
+    return pixels if tags.orientation == 1 else pixels.transpose(_TURN_BACK[tags.orientation]), tags
 
 
 def _reduce(image: Image.Image, factor: int, gain: float = 1) -> Image.Image:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from PIL import ImageFile, TiffTags
+import numpy as np
+from PIL import Image, ImageFile, TiffTags
 from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import TiffImageFile
 
@@ -28,8 +29,8 @@ def change_raw_modes(image: ImageFile.ImageFile, change: Callable[[str], str]) -
     ]
 
 
-def load_tiff(image: TiffImageFile) -> None:
-    tags = image.tag_v2
+def load_tiff(image: TiffImageFile) -> Image.Image:
+    tags, is_unsigned_32 = image.tag_v2, raw_mode(image) == "I;32N"
     if image.tile[0].codec_name == "libtiff":
         change_raw_modes(image, lambda mode: _NATIVE_MODES.get(mode, mode))
     elif raw_mode(image) == "R" and tags[Base.BitsPerSample][0] == 16:  # a plane for each colour
@@ -38,6 +39,9 @@ def load_tiff(image: TiffImageFile) -> None:
         with suppress(KeyError):
             del image.getexif()[pointer]
     image.load()
+    if is_unsigned_32:  # Pillow holds these as signed, so the brighter half turns negative
+        return Image.fromarray(np.asarray(image).view(np.uint32).astype(np.float32))
+    return image
 
 
 def is_negative(image: ImageFile.ImageFile) -> bool:
