@@ -18,8 +18,9 @@ from rarefind.indexing.supplied import as_numbers
 from rarefind.lookup import ImageName, checked_box, require_rows
 from rarefind.ranking.calibration import Remaining
 from rarefind.ranking.gallery import WHOLE
-from rarefind.ranking.ranking import Histogram, Ranking
+from rarefind.ranking.ranking import Ranking
 from rarefind.ranking.retrieval import Scored
+from rarefind.ranking.survey import Histogram
 from rarefind.scoring import ESTIMATORS
 from rarefind.store import Box, Mark, Rows, SearchRecord, Snapshot
 from rarefind.store.searches import now

@@ -50,9 +50,9 @@ def _log_prior(marks: int, from_text: bool) -> Doubles:
     return log_prior
 
 
-def _tally(scores: Floats, weights: Doubles | None = None) -> Doubles:
+def _tally(scores: Floats) -> Doubles:
     nearest = np.searchsorted((_SCORES[1:] + _SCORES[:-1]) / 2, scores)
-    return np.bincount(nearest, weights, len(_SCORES)).astype(np.float64)
+    return np.bincount(nearest, minlength=len(_SCORES)).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -80,12 +80,16 @@ class Calibration:
         probabilities: Doubles = np.interp(scores, _SCORES, self._curve)
         return probabilities
 
-    def count(self, scores: Floats, copies: Doubles) -> Remaining:
-        """The matches among images with these scores. A sampled one stands for several `copies`."""
-        tally = _tally(scores, copies)
+    def count(self, best: Floats, sample: Floats, copies: float) -> Remaining:
+        """The matches among the `best` scores and the rest, each sampled one of which stands for
+        several `copies`."""
+        tally = _tally(best) + copies * _tally(sample)
         means = _CURVES @ tally
         variances = (_CURVES * (1 - _CURVES)) @ tally
-        variances += _CURVES**2 @ _tally(scores, copies * (copies - 1))
+        if copies > 1:
+            # A sample may miss those just short of the best, so its error counts one of them too.
+            frontier = np.sort(best)[len(best) // 10 :][:1]
+            variances += copies * (copies - 1) * _CURVES**2 @ (_tally(sample) + _tally(frontier))
         random = np.random.default_rng(0)
         curves = random.choice(len(means), _DRAWS, p=self._posterior)
         counts = random.normal(means[curves], np.sqrt(variances[curves])).clip(0, tally.sum())

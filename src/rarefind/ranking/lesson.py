@@ -63,8 +63,8 @@ class Recall:
         self.duals = space.duals(self._prototypes)
 
     def weights(self, finds: Points, text: Floats | None = None, own_key: str = "") -> Floats:
-        """How far to lean on each past search: not at all, unless it had this text or these
-        `finds` score nearly as well under it as its own did. A search never leans on its own memory."""
+        """How far to lean on each past search but this one: not at all, unless it had this text
+        or these `finds` score nearly as well under it as its own did."""
         scales = reciprocal(self._memory.levels)
         resemblance = kernel(finds.cosines(self.duals)).sum(axis=0) * scales / max(len(finds), 1)
         if text is not None:

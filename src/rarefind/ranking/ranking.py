@@ -1,6 +1,5 @@
 """Everything that follows from one query and one set of marks, worked out on first use."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,22 +13,11 @@ from rarefind.ranking.published import FEWEST_POSITIVES, PublishedScorer
 from rarefind.ranking.regression import MOST_ANCHORS, Evidence, regress
 from rarefind.ranking.retrieval import FIRST_DEPTH, Retrieval, Scored, Shortlist
 from rarefind.ranking.space import Floats, Mask, Rows
-from rarefind.ranking.table import spread_rows
+from rarefind.ranking.survey import Histogram, Survey, take_survey
 
 GUESSES = 30
 IMAGES_FOR_EACH_GUESS = 50
-SURVEY_SIZE = 2048
 MOST_SUGGESTION_DEPTH = 2400
-
-
-@dataclass(frozen=True)
-class Histogram:
-    """Of the default ranker's scores. In a large collection the low counts are estimates."""
-
-    edges: list[float]
-    counts: list[int]
-    cutoff: float
-    """The score from which an image is judged a match."""
 
 
 class Ranking:
@@ -51,7 +39,7 @@ class Ranking:
         self.retrieval = Retrieval(gallery, self.model)
         self._latest = self._unfiltered = present, self._new_shortlist(self.retrieval, present)
         self._unfiltered[1].take_over(first)
-        self._latest_survey: tuple[Mask, tuple[Floats, Doubles]] | None = None
+        self._latest_survey: tuple[Mask, Survey] | None = None
 
     def _prior(self, evidence: Evidence) -> Model:
         prior = Model.of_text(self.gallery.space, self.query.text)
@@ -185,33 +173,19 @@ class Ranking:
         found = Scored.join([self.marked(True, allowed), self._reordered(scored[is_match])])
         return found.best(len(found))
 
-    def _survey(self, allowed: Mask) -> tuple[Floats, Doubles]:
-        """Scores of unmarked images, and how many images each stands for: the best stand for
-        themselves, and a sample for the rest."""
+    def _survey(self, allowed: Mask) -> Survey:
         latest = self._latest_survey
-        if latest is not None and latest[0] is allowed:
-            return latest[1]
-        best = self._shortlist(allowed).scored(SURVEY_SIZE)
-        rest = self._unmarked(allowed)
-        rest[best.rows] = False
-        views_each = 1 + len(self.gallery.regions) // max(len(self.gallery.images), 1)
-        rows = np.flatnonzero(rest)
-        sample = self.retrieval.of(
-            rows[spread_rows(len(rows), max(SURVEY_SIZE // views_each, 100))]
-        )
-        copies = np.repeat([1, len(rows) / max(len(sample), 1)], [len(best), len(sample)])
-        survey = np.concatenate([best.scores, sample.scores]), copies
-        self._latest_survey = allowed, survey
-        return survey
+        if latest is None or latest[0] is not allowed:
+            survey = take_survey(self.retrieval, self._shortlist(allowed), self._unmarked(allowed))
+            self._latest_survey = latest = allowed, survey
+        return latest[1]
 
     def remaining(self, allowed: Mask) -> Remaining:
-        return self.calibration.count(*self._survey(allowed))
+        survey = self._survey(allowed)
+        return self.calibration.count(survey.best, survey.sample, survey.copies)
 
     def histogram(self, allowed: Mask, bins: int, cutoff: float) -> Histogram:
-        scores, copies = self._survey(allowed)
-        span = min(float(scores.min(initial=0)), cutoff), max(1.0, cutoff)
-        counts, edges = np.histogram(scores.clip(*span), bins, span, weights=copies)
-        return Histogram(edges.tolist(), counts.round().astype(int).tolist(), cutoff)
+        return self._survey(allowed).histogram(bins, cutoff)
 
     def doubted(self, count: int, allowed: Mask) -> tuple[Scored, Doubles]:
         """The marks that the others speak against, worst first, and their chances by the others."""

@@ -77,3 +77,9 @@ class Table:
     @cached_property
     def sample(self) -> Points:
         return self.points(spread_rows(len(self), SAMPLE_SIZE))
+
+    @cached_property
+    def standing_sample(self) -> tuple[Rows, Points]:
+        """A larger one with its rows, kept so that each round's counts need not read the disk."""
+        rows = spread_rows(len(self), 8 * SAMPLE_SIZE)
+        return rows, self.points(rows)
