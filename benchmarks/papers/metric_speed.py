@@ -22,13 +22,18 @@ from rarefind.evaluation.retrieval import SimulatedLog
 
 # MMC holds a 510 x 510 matrix for each dissimilar pair: 362 GB for all of them, 1 GB for these.
 MMC_DISSIMILAR_PAIRS = 500
+MMC_MOST_SECONDS = 20
 MMC_PROGRAM = """
-import sys, time, numpy, metric_learn
+import signal, sys, time, numpy, metric_learn
 given = numpy.load(sys.argv[1])
 pairs, signs = given["pairs"], given["signs"]
 started = time.process_time()
-metric_learn.MMC().fit(pairs, signs)
-print(time.process_time() - started)
+signal.signal(signal.SIGPROF, lambda *_: sys.exit())
+signal.setitimer(signal.ITIMER_PROF, float(sys.argv[2]))
+try:
+    metric_learn.MMC().fit(pairs, signs)
+finally:
+    print(time.process_time() - started)
 """
 PAIRS_FOR_EACH_ROW = 20
 
@@ -50,7 +55,8 @@ def mmc_seconds(python: Path, X: np.ndarray, similar: np.ndarray, dissimilar: np
         file = Path(scratch, "pairs.npz")
         np.savez(file, pairs=X[np.vstack([similar, sample])], signs=signs)
         one_thread = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        return float(subprocess.check_output([python, "-c", MMC_PROGRAM, file], env=one_thread))
+        command = [python, "-c", MMC_PROGRAM, file, str(MMC_MOST_SECONDS)]
+        return float(subprocess.check_output(command, env=one_thread))
 
 
 def race(folder: Path, python: Path) -> None:
@@ -59,7 +65,10 @@ def race(folder: Path, python: Path) -> None:
     given = X[log.rows], log.similar, log.dissimilar
     ours, theirs = fit_seconds(*given), mmc_seconds(python, *given)
     print(f"SemanticSubspace, all {len(log.dissimilar)} dissimilar pairs: {ours:.2f} s")
-    print(f"MMC, {MMC_DISSIMILAR_PAIRS} of them: {theirs:.1f} s, or {theirs / ours:.0f} times\n")
+    outcome = "stopped unfinished" if theirs > 0.99 * MMC_MOST_SECONDS else "finished"
+    print(
+        f"MMC, {MMC_DISSIMILAR_PAIRS} of them: {outcome} at {theirs:.1f} s ({theirs / ours:.0f}x)\n"
+    )
 
 
 def growth() -> None:
