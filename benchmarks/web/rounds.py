@@ -15,6 +15,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.feedback.blends import parents
 from benchmarks.feedback.data import Labelled, load
@@ -103,6 +104,7 @@ def main() -> None:
     parser.add_argument("--searches", type=int, default=12)
     parser.add_argument("--indexing", action="store_true")
     arguments = parser.parse_args()
+    threadpool_limits(1, "blas")  # As in the server. It makes Python's round quicker, too.
     data = load(arguments.data, "corel5k")
     with (
         fresh_collection(data, arguments.work, arguments.images) as path,

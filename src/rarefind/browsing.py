@@ -169,11 +169,15 @@ def _members(search: "Search", rows: list[int]) -> list[NDArray[np.int64]]:
     """For each row, the rows of its event that pass the filters."""
     photos, snapshot = search.collection, search.collection.snapshot
     allowed, events = search.allowed(snapshot), photos.events
+    # The array is kept beside its order, so that no other can come by the same id.
+    _, order = snapshot.derived(
+        ("event order", id(events)), lambda _: (events, events.argsort(kind="stable"))
+    )
     wanted = _events_of(photos, np.array(rows, np.int64))
-    is_wanted = np.zeros(len(events), bool)
-    is_wanted[wanted] = True
-    members = np.flatnonzero(is_wanted[events][: len(allowed)] & allowed)
-    return [members[events[members] == event] for event in wanted]
+    spans = np.searchsorted(events, [wanted, wanted + 1], sorter=order).T
+    members = (order[start:stop] for start, stop in spans)
+    known = (each[each < len(allowed)] for each in members)
+    return [each[allowed[each]] for each in known]
 
 
 # Marks

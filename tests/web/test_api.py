@@ -235,8 +235,7 @@ def test_indexing_runs_in_the_background_and_again_on_request(serve, photos, fol
         )
     (folder / "clip.mp4").touch()
     served = serve(photos.path, [folder])
-    assert served.wait_for("indexing")["indexing"]["error"] is None
-    wait_until(lambda: served.api.get("/activity").json()["images"] == 8)
+    assert served.wait_for("indexing")["images"] == 8
     assert len(served.results(served.start(like=[upload(picture_bytes(1))]), by_event=True)) == 7
     (skipped,) = served.api.get("/collection").json()["skipped"]
     assert (skipped["paths"], "video" in skipped["reason"]) == ([str(folder / "clip.mp4")], True)

@@ -151,3 +151,18 @@ def test_the_cutoff_can_be_dragged_and_a_slip_is_doubted(grocery, visit):
     expect(button(page, "Automatic")).to_be_hidden()
     page.get_by_role("link", name="Matches").click()
     expect(page.locator(".tile")).to_have_count(matches)
+
+
+def test_results_that_arrive_late_do_not_turn_typing_into_marks(grocery, visit):
+    page, held = visit(grocery), []
+    page.route("**/results", lambda route: held.append(route))
+    box = page.get_by_role("searchbox", name="Search")
+    box.fill("a lime")
+    with page.expect_request("**/results"):
+        page.keyboard.press("Enter")
+    page.keyboard.type("/any ")
+    held[0].continue_()
+    page.locator(".tile .answers").first.wait_for()
+    page.keyboard.type("onion")
+    expect(box).to_have_value("any onion")
+    assert grocery.photos.log_length == 0

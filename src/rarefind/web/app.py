@@ -18,6 +18,7 @@ from rarefind.web.replies import Json, explain_errors
 from rarefind.web.routes import collection, exports, images, results, searches
 from rarefind.web.routes.common import State
 from rarefind.web.security import STATIC, Access, Gate
+from rarefind.web.served import ServedCollection
 
 API = "/api/v1"
 
@@ -25,7 +26,7 @@ API = "/api/v1"
 mimetypes.add_type("text/javascript", ".js")
 
 
-def create_app(photos: Collection, access: Access, folders: Sequence[str] | None) -> FastAPI:
+def create_app(photos: ServedCollection, access: Access, folders: Sequence[str] | None) -> FastAPI:
     """Serve a collection. While the application runs, it indexes and learns: see `Background`."""
     background = Background(photos, folders)
 

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from rarefind import Collection, RarefindError
+from rarefind import RarefindError
+from rarefind.web.served import ServedCollection
 
 LEARN_AFTER_MARKS = 30
 LEARN_AFTER_GROWTH = 0.1
@@ -34,9 +35,9 @@ class JobState:
 class Job:
     """A task of `rarefind.web.worker`, of which one run at most is under way."""
 
-    def __init__(self, photos: Collection, task: str) -> None:
+    def __init__(self, photos: ServedCollection, task: str) -> None:
         self.state = JobState()
-        self._order = {"collection": str(photos.path), "task": task}
+        self._photos, self._task = photos, task
         self._lock = threading.Lock()
         self._child: subprocess.Popen[str] | None = None
 
@@ -51,7 +52,8 @@ class Job:
                 stdout=subprocess.PIPE,
                 text=True,
             )
-            print(json.dumps({**self._order, "folders": folders}), file=child.stdin, flush=True)
+            order = {"collection": str(self._photos.path), "task": self._task, "folders": folders}
+            print(json.dumps(order), file=child.stdin, flush=True)
             self.state = JobState(running=True)
             threading.Thread(target=self._follow, args=[child], daemon=True).start()
 
@@ -80,7 +82,8 @@ class Job:
         if status and not error and child is self._child:
             error = f"The work stopped unexpectedly, with exit status {status}."
         if error:
-            _log.warning("Could not %s: %s", self._order["task"], error)
+            _log.warning("Could not %s: %s", self._task, error)
+        self._photos.end_rest()
         self.state = JobState(error=error)
 
 
@@ -90,7 +93,7 @@ class Background:
     `folders` are those to index, or None for all that have been indexed so far.
     """
 
-    def __init__(self, photos: Collection, folders: Sequence[str] | None) -> None:
+    def __init__(self, photos: ServedCollection, folders: Sequence[str] | None) -> None:
         self.indexing, self.learning = Job(photos, "index"), Job(photos, "learn")
         self._photos, self._folders = photos, folders
         self._stopped = threading.Event()

@@ -9,7 +9,7 @@ from rarefind import Collection, browsing
 from rarefind.filters import Filters as CheckedFilters
 from rarefind.learning import LearnReport
 from rarefind.ranking.calibration import Remaining
-from rarefind.ranking.ranking import Histogram
+from rarefind.ranking.survey import Histogram
 from rarefind.web import limits
 from rarefind.web.background import JobState
 
@@ -158,6 +158,8 @@ class Result(Image):
 
 
 class Progress(Reply):
+    images: int
+    """How many the collection held when this was worked out."""
     marked: browsing.Tally
     remaining: Remaining
     histogram: Histogram

@@ -34,6 +34,11 @@ class ServedCollection(Collection):
                 rest = min(_REST_FOR_EACH_SECOND * (ended - began), _LONGEST_REST_SECONDS)
                 self._rest_until = ended + rest
 
+    def end_rest(self) -> None:
+        """Let the next refresh see everything, as it must once indexing is over."""
+        with self._catching_up:
+            self._rest_until = 0.0
+
     def warm_up(self) -> None:
         """Load what the first search needs. Whatever fails here is reported by that search."""
         with suppress(RarefindError):

@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from rarefind.errors import InvalidInputError
 from rarefind.web import limits
@@ -45,6 +46,8 @@ def address(listener: socket.socket, token: str, name: str | None = None) -> str
 def create_server(
     collection: Path, access: Access, folders: Sequence[str] | None
 ) -> uvicorn.Server:
+    # A round's products are too small to share out, and the cores have other requests to serve.
+    threadpool_limits(1, "blas")
     photos = ServedCollection(collection)
     threading.Thread(target=photos.warm_up, daemon=True).start()
     settings = uvicorn.Config(

@@ -38,7 +38,8 @@ def get_collection(server: Server) -> schemas.CollectionInfo:
     photos.refresh()
     status = photos.status()
     return schemas.CollectionInfo(
-        **vars(status) | {"skipped": _by_reason(status.skipped)},
+        **{name: value for name, value in vars(status).items() if name != "skipped"},
+        skipped=_by_reason(status.skipped),
         learning=photos.last_learning()[1],
         learned_models=photos.learned_models,
     )

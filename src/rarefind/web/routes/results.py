@@ -44,6 +44,7 @@ def _results(search: Search, stacks: Sequence[browsing.Stack]) -> list[schemas.R
 
 def _progress(search: Search) -> schemas.Progress:
     return schemas.Progress(
+        images=len(search.collection),
         marked=browsing.tally(search),
         remaining=search.remaining(),
         histogram=search.histogram(),

@@ -60,7 +60,9 @@ async function showRoute() {
 
 document.addEventListener("keydown", (event) => {
   const isInDialog = event.target.closest("dialog") || document.querySelector("dialog[open]");
-  if (!isInDialog) dispatch(event, { "/": focusSearchBox, "?": openHelp, ...page.shortcuts });
+  // While a new search is on its way, keys must not mark the old one.
+  const own = document.body.classList.contains("searching") ? {} : page.shortcuts;
+  if (!isInDialog) dispatch(event, { "/": focusSearchBox, "?": openHelp, ...own });
 });
 addEventListener("hashchange", showRoute);
 addEventListener("beforeunload", (event) => outbox.error && event.preventDefault());

@@ -5,7 +5,7 @@ import { get, post, searchPath, send } from "../api.js";
 import { Gallery } from "../pictures/gallery.js";
 import { currentRoute, go } from "../route.js";
 import { ActionBar } from "../search/action-bar.js";
-import { showQuery } from "../search/box.js";
+import { isTyping, showQuery } from "../search/box.js";
 import { openExport } from "../search/export.js";
 import { Marks } from "../search/marks.js";
 import { deleteConcept, nameSearch } from "../search/naming.js";
@@ -136,7 +136,7 @@ class SearchPage {
         signal,
       );
       if (isFirst) {
-        [this.#isStale, this.#imagesRanked] = [false, activity.latest.images];
+        [this.#isStale, this.#imagesRanked] = [false, reply.progress.images];
         this.#showProgress(reply.progress);
       }
       return reply.results;
@@ -144,7 +144,9 @@ class SearchPage {
     const empty = () =>
       activity.latest.images ? emptyView(view, this.#gallery.isFiltered) : emptyCollection();
     await grid.show({ load, empty });
-    if (takeFocus && !document.querySelector("dialog[open]")) grid.focus(grid.current);
+    // Taking the focus from someone who is typing would turn their letters into marks.
+    const isBusy = isTyping() || document.querySelector("dialog[open]");
+    if (takeFocus && !isBusy) grid.focus(grid.current);
   }
 
   /** The unmarked tiles that have been seen, or null in a view where they cannot be rejected. */
@@ -184,7 +186,7 @@ class SearchPage {
     const { images, log_length: logLength } = activity.latest;
     const { grid } = this.#gallery;
     const isEmpty = grid.isExhausted && !grid.isReplacing && !grid.tiles.length;
-    if (isEmpty && images !== this.#imagesRanked) this.#update({ takeFocus: false });
+    if (isEmpty && images > this.#imagesRanked) this.#update({ takeFocus: false });
     this.#showBar();
     if (logLength !== this.#logLength && (await this.#marks.sync().catch(() => false))) {
       this.#logLength = logLength;

@@ -1,5 +1,6 @@
 // The grid with endless scroll. It only ever adds below, so nothing moves while someone marks.
 
+import { activity } from "../activity.js";
 import { preference, session } from "../session.js";
 import { failure, spinner } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
@@ -88,7 +89,7 @@ export class Grid extends EventTarget {
     const count = counted(this.tiles.length, "result");
     const closing = this.#isAtLimit
       ? `A list ends at ${count}. Use a filter to see others.`
-      : `That is all: ${count}.`;
+      : `That is all${activity.latest.indexing.running ? " so far" : ""}: ${count}.`;
     fill(
       this.#end,
       this.isExhausted && (this.tiles.length ? h("p", {}, closing) : this.#source.empty()),

@@ -31,22 +31,30 @@ const picker = h("input", {
 /** A text that has just been typed goes with the pictures; that of the last search does not. */
 function searchFiles(files) {
   const text = input.value === input.defaultValue ? null : input.value;
-  if (files.length) startSearch({ text, files: [...files] });
+  if (files.length) submit({ text, files: [...files] });
+}
+
+/** From here on, keys are for the results. */
+function submit(query) {
+  input.blur();
+  startSearch(query);
 }
 
 export const choosePictures = () => picker.click();
 
 export const focusSearchBox = () => (input.focus(), input.select());
 
+export const isTyping = () => document.activeElement === input;
+
 export function showQuery(text) {
-  input.value = input.defaultValue = text ?? "";
+  if (!isTyping()) input.value = input.defaultValue = text ?? "";
 }
 
 export const searchBox = h(
   "form.search-box",
   {
     role: "search",
-    onsubmit: submitted(() => input.value.trim() && startSearch({ text: input.value })),
+    onsubmit: submitted(() => input.value.trim() && submit({ text: input.value })),
   },
   icon("search"),
   spinner("Searching"),
