@@ -6,7 +6,6 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Self, Unpack
 
@@ -62,11 +61,11 @@ class Collection:
         create: bool = True,
     ) -> None:
         self.path = Path(path).expanduser().resolve()
-        name = None if encoder is None else os.fspath(encoder)
-        if name is not None and create and not self.exists(path):
-            self.encoder = load_encoder(name)  # First, so that a typo creates nothing.
+        # Loaded before the store is made, so that a typo creates nothing.
+        is_new = create and not self.exists(path)
+        self._encoder = load_encoder(os.fspath(encoder or DEFAULT_ENCODER)) if is_new else None
         self.store = Store(self.path, create=create)
-        self._fix_encoder(name)
+        self._record_encoder(None if encoder is None else os.fspath(encoder))
         if tiles:
             self.store.settings.set("tiles", True)
         self.scorer = Scorer(self.store)
@@ -94,28 +93,31 @@ class Collection:
         with self._refreshing:
             self.snapshot = self.store.images.snapshot(self.snapshot)
 
-    @cached_property
+    @property
     def encoder(self) -> Encoder:
-        recorded = self.store.settings.get("encoder")
-        encoder = load_encoder(recorded["name"], recorded["revision"])
-        self._require_recorded(encoder)
-        return encoder
+        if self._encoder is None:
+            recorded = self.store.settings.get("encoder")
+            self._encoder = self._checked(load_encoder(recorded["name"], recorded["revision"]))
+        return self._encoder
 
-    def _fix_encoder(self, name: str | None) -> None:
+    def _record_encoder(self, name: str | None) -> None:
+        """Note a new collection's encoder, or hold an old one to its own."""
         settings = self.store.settings
-        if settings.get("encoder") is None:
-            self.encoder = vars(self).get("encoder") or load_encoder(name or DEFAULT_ENCODER)
-            with self.store.database.writing():
-                if settings.get("encoder") is None:
-                    settings.set("encoder", dataclasses.asdict(self.encoder.identity))
-                    settings.set("dimensions", self.encoder.identity.dimensions)
-        if name not in (None, settings.get("encoder")["name"]):
-            self.encoder = vars(self).get("encoder") or load_encoder(str(name))
-            self._require_recorded(self.encoder)
+        recorded = settings.get("encoder")
+        if self._encoder is None and recorded and name in (None, recorded["name"]):
+            return
+        encoder = self._encoder or load_encoder(name or DEFAULT_ENCODER)
+        with self.store.database.writing():
+            if settings.get("encoder") is None:
+                settings.set("dimensions", encoder.identity.dimensions)
+            else:
+                self._checked(encoder)
+            # Naming a model folder that has moved records its new path.
+            settings.set("encoder", dataclasses.asdict(encoder.identity))
+        self._encoder = encoder
 
-    def _require_recorded(self, encoder: Encoder) -> None:
+    def _checked(self, encoder: Encoder) -> Encoder:
         recorded, given = self.store.settings.get("encoder"), dataclasses.asdict(encoder.identity)
-        # A model folder may move; its revision is a hash of its content.
         if any(given[key] != recorded[key] for key in recorded.keys() - {"name"}):
             is_renamed = given["name"] != recorded["name"]
             other = given["name"] if is_renamed else "the version of it that is here now"
@@ -123,6 +125,7 @@ class Collection:
                 f"{self.path} was made with the encoder {recorded['name']}, whose vectors cannot "
                 f"be mixed with those of {other}. Use a new collection for that."
             )
+        return encoder
 
     # Images
 

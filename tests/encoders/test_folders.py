@@ -11,6 +11,7 @@ import tokenizers
 from PIL import Image
 from safetensors.numpy import load_file, save_file
 
+from rarefind import Collection
 from rarefind.encoders import load_encoder
 from rarefind.encoders.checkpoint import find_checkpoint
 from rarefind.encoders.text import Tokenizer
@@ -47,6 +48,17 @@ def test_the_revision_follows_the_model_and_nothing_else(make_dinov2):
     shutil.copy(make_dinov2("other", seed=1) / "model.safetensors", folder)
     with pytest.raises(EncoderError, match="has changed"):
         load_encoder(str(folder), revision)
+
+
+def test_a_collection_follows_its_model_to_a_new_folder_but_no_other_model(make_dinov2, tmp_path):
+    model, path = make_dinov2(), tmp_path / "collection"
+    Collection(path, model).close()
+    moved = model.rename(tmp_path / "moved")
+    with pytest.raises(EncoderError, match="cannot be mixed"):
+        Collection(path, make_dinov2("other", seed=1))
+    Collection(path, moved).close()
+    with Collection(path) as reopened:
+        assert reopened.encoder.identity.name == str(moved)
 
 
 def test_the_edge_of_a_wide_picture_counts(dinov2):
