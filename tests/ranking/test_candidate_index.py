@@ -59,8 +59,9 @@ def test_few_rows_are_read_and_the_best_are_found(world, large, read):
         assert recall(search) >= 98
 
 
-def test_a_filter_is_obeyed_and_changes_no_score(world, large):
-    kept = np.arange(0, COUNT, 7)
+@pytest.mark.parametrize("step", [3, 7])
+def test_a_wide_or_narrow_filter_is_obeyed_and_changes_no_score(world, large, step):
+    kept = np.arange(0, COUNT, step)
     with large.changing():
         large.store.metadata.set((row, "site", "a") for row in kept.tolist())
     search = large.search(vector=world.text(2), where={"site": "a"})

@@ -57,7 +57,7 @@ def test_a_drawn_box_overrules_the_best_region(world, tiled):
     undrawn = tiled.search(vector=world.text(0))
     undrawn.mark(yes=ids(regions // EACH))
     others = np.flatnonzero(world.labels == 50)[9:] // EACH
-    assert search.scores()[others].mean() > undrawn.scores()[others].mean() + 0.1
+    assert search.scores()[others].mean() > 1.2 * undrawn.scores()[others].mean()
     assert {hit.box for hit in search.marked()} == {BOXES[region % EACH] for region in regions}
 
 

@@ -68,7 +68,7 @@ class Teachers:
     def __init__(
         self, gallery: Gallery, query: Query, answers: Answers, regions: Rows, other_regions: Rows
     ) -> None:
-        self._gallery, self.regions = gallery, regions
+        self._gallery = gallery
         further = ~answers.relevant & (other_regions != regions)
         self._views = (
             np.r_[answers.rows, answers.rows[further]],

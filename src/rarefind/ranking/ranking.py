@@ -139,7 +139,7 @@ class Ranking:
         """The score of each teacher up to the last mark, had it not taught."""
         marks = self.teachers.marks
         scores = self._posterior.held_out_scores(self.model)[: marks.stop]
-        scores[marks] -= self.retrieval.handicaps(self._fitted.rows, self.teachers.regions)
+        scores[marks] -= self.retrieval.handicaps(self._fitted.rows)
         return scores
 
     @cached_property

@@ -98,19 +98,16 @@ class Retrieval:
         images, regions = rows, np.full_like(rows, WHOLE)
         if table is self.gallery.regions:
             images, regions = self.gallery.snapshot.region_images[rows], rows
-        return Scored(images, scores - self.handicaps(images, regions), regions)
+        return Scored(images, scores - self.handicaps(images), regions)
 
-    def handicaps(self, images: Rows, regions: Rows) -> Floats:
-        """What each view gives up, so that having more regions is no advantage in itself.
+    def handicaps(self, images: Rows) -> Floats:
+        """What each image gives up, so that having more regions is no advantage in itself.
 
-        An image's one chance of a high score is shared out: half to the whole picture, and half
-        among its regions. In an exponential tail, a share of 1/n is a shift of log(n) scales.
+        In an exponential tail, the best of n chances is log(n) scales higher than one.
         """
         if not len(self.gallery.regions):
             return np.zeros(len(images), np.float32)
-        counts = self.gallery.region_counts[images]
-        shares = np.where(regions == WHOLE, 1 + (counts > 0), 2 * counts)
-        return self._tail_scale * np.log(shares, dtype=np.float32)
+        return self._tail_scale * np.log1p(self.gallery.region_counts[images], dtype=np.float32)
 
     @cached_property
     def _tail_scale(self) -> np.float32:
@@ -144,39 +141,46 @@ class Shortlist:
 
     def rough(self, depth: int) -> Scored:
         """The images among the first `depth` candidates: quick, and holding most of the best."""
-        return self._merged([candidates.first(depth) for candidates in self._lists])[0]
+        return self._merged([candidates.first(depth) for candidates in self._lists])
 
     def scored(self, depth: int) -> Scored:
         """Like `rough`, but all of any table that has no candidate index."""
-        return self._merged([candidates.thorough(depth) for candidates in self._lists])[0]
+        return self._merged([candidates.thorough(depth) for candidates in self._lists])
 
     def best(self, count: int) -> Scored:
-        depth = max(FIRST_DEPTH, DEPTH_FOR_EACH_HIT * count)
+        """Go deeper in each list until its second half adds almost nothing to the best."""
+        depths = [max(FIRST_DEPTH, DEPTH_FOR_EACH_HIT * count) for _ in self._lists]
         while True:
-            parts = [candidates.thorough(depth) for candidates in self._lists]
-            scored, places = self._merged(parts)
-            best = scored.order(count)
-            is_whole = all(part.places is None for part in parts)
-            late = np.count_nonzero(places[best] >= depth // 2)
-            if is_whole or (len(best) == count and late <= LATE_SHARE * count):
-                return scored[best]
-            depth *= 2
+            parts = [each.thorough(depth) for each, depth in zip(self._lists, depths, strict=True)]
+            best = self._merged(parts).best(count)
+            is_shallow = [
+                not part.is_all
+                and (len(best) < count or part.late_among(best) > LATE_SHARE * count)
+                for part in parts
+            ]
+            if not any(is_shallow):
+                return best
+            depths = [d * (1 + shallow) for d, shallow in zip(depths, is_shallow, strict=True)]
 
-    def _merged(self, parts: Sequence["_Part"]) -> tuple[Scored, Rows]:
-        """Each image's best view, and its place among the candidates; 0 if it was sure to come."""
-        if len(parts) == 1 and parts[0].places is None:
-            return parts[0].views, np.zeros_like(parts[0].views.rows)
-        parts = [_Part(self._certain, None), *parts]
-        views = Scored.join([part.views for part in parts])
-        places = [np.zeros_like(p.views.rows) if p.places is None else p.places for p in parts]
-        winners = views.winners()
-        return views[winners], np.concatenate(places)[winners]
+    def _merged(self, parts: Sequence["_Part"]) -> Scored:
+        """Each image's best view."""
+        if len(parts) == 1 and parts[0].is_all:
+            return parts[0].views
+        views = Scored.join([self._certain, *(part.views for part in parts)])
+        return views[views.winners()]
 
 
 class _Part(NamedTuple):
     views: Scored
-    places: Rows | None
-    """None if these are all of a table's allowed rows."""
+    is_all: bool
+
+    def late_among(self, best: Scored) -> int:
+        """How many of the `best` owe their score to the second half of these candidates."""
+        late = self.views[len(self.views) // 2 :]
+        late = late[late.scores >= best.scores.min(initial=np.inf)]
+        is_best = np.isin(late.rows, best.rows[best.regions == WHOLE]) & (late.regions == WHOLE)
+        is_best |= np.isin(late.regions, best.regions[best.regions != WHOLE])
+        return int(np.count_nonzero(is_best))
 
 
 class _Candidates:
@@ -189,7 +193,7 @@ class _Candidates:
 
     @cached_property
     def _all(self) -> _Part:
-        return _Part(self._retrieval.views(self._table, np.flatnonzero(self._allowed)), None)
+        return _Part(self._retrieval.views(self._table, np.flatnonzero(self._allowed)), True)
 
     def take_over(self, earlier: "_Candidates") -> None:
         if self._table.index is None:
@@ -215,4 +219,4 @@ class _Candidates:
             added = self._retrieval.views(self._table, proposed[len(scored) : depth])
             scored = Scored.join([scored, added])
         self._state = proposed, scored  # One assignment, since threads share this.
-        return _Part(scored[:depth], np.arange(min(depth, len(scored))))
+        return _Part(scored[:depth], False)

@@ -24,7 +24,11 @@ def spread_rows(total: int, count: int) -> Rows:
 
 
 def is_large(vectors: Vectors) -> bool:
-    return len(vectors) * max(vectors.shape[1], 256) > MOST_VALUES_HELD
+    return _is_too_many(len(vectors), vectors)
+
+
+def _is_too_many(count: int | np.integer, vectors: Vectors) -> bool:
+    return bool(count * max(vectors.shape[1], 256) > MOST_VALUES_HELD)
 
 
 class Table:
@@ -36,6 +40,7 @@ class Table:
         self.vectors, self.space = vectors, space
         self.index: CandidateIndex | None = None
         self._held: Points | None = None
+        self._filtered: tuple[Rows, Points] | None = None
         if not is_large(vectors):
             known = [previous._held] if previous and previous._held else []
             added = space.points(vectors[sum(map(len, known)) :])
@@ -68,11 +73,21 @@ class Table:
 
     def propose(self, query: Floats, count: int, allowed: Mask) -> Rows:
         """About the `count` allowed rows that a linear query ranks highest, best first."""
-        if self.index is not None:
+        if self.index is not None and _is_too_many(np.count_nonzero(allowed), self.vectors):
             return self.index.propose(query, count, allowed, self.sample)
-        rows = np.flatnonzero(allowed)
-        products = self.space.linear_scores(self.points(slice(None)), query)[rows]
-        return rows[highest(products, count)]
+        rows, points = self._holding(allowed)
+        places = np.flatnonzero(allowed[rows])
+        return rows[places[highest(self.space.linear_scores(points, query)[places], count)]]
+
+    def _holding(self, allowed: Mask) -> tuple[Rows, Points]:
+        """Rows in memory that include those allowed. A narrow filter's stay for its next round."""
+        if self._held is not None:
+            return np.arange(len(self)), self._held
+        kept = self._filtered
+        if kept is None or np.count_nonzero(allowed[kept[0]]) < np.count_nonzero(allowed):
+            rows = np.flatnonzero(allowed)
+            self._filtered = kept = rows, self.points(rows)
+        return kept
 
     @cached_property
     def sample(self) -> Points:
