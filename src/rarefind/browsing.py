@@ -256,7 +256,13 @@ def _preview_name(search: "Search", number: int) -> str:
     return f"examples/{search.key.encode().hex()}-{number}.jpg"
 
 
-# Choices
+# Filters
+
+
+def keep_filters(search: "Search") -> "Search":
+    """Make the filters of `Search.filtered` the stored search's own."""
+    search.collection.store.searches.set_option(search.key, "filters", search.filters)
+    return search.collection.concept(search.key)
 
 
 def choices(photos: "Collection") -> Choices:

@@ -138,6 +138,10 @@ def test_filters_combine_survive_a_reload_and_can_be_removed(survey, ids, search
     page.get_by_role("combobox", name="Folder").select_option(label="north")
     button(page, "Apply").click()
     shows([f"north{number}" for number in range(9)])
+    button(page, "Save as a concept").click()
+    page.keyboard.type("lynx\n")
+    expect(page.get_by_role("heading", name="lynx")).to_be_visible()
+    assert len(survey.photos.concept("lynx").top(100)) == 9
 
 
 def test_a_fault_is_shown_where_it_was_made(survey, search, visit):

@@ -1,15 +1,16 @@
 """The JSON that the API takes and gives."""
 
-from datetime import datetime
+from dataclasses import dataclass, field
 from typing import Annotated, Self, cast
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, model_validator
 
-from rarefind import Collection, browsing
+from rarefind import Collection, Hit, browsing
 from rarefind.filters import Filters as CheckedFilters
 from rarefind.learning import LearnReport
 from rarefind.ranking.calibration import Remaining
 from rarefind.ranking.survey import Histogram
+from rarefind.records import ImageInfo
 from rarefind.web import limits
 from rarefind.web.background import JobState
 
@@ -99,6 +100,8 @@ class SearchChange(Request):
     """Names or renames the search, and brings a deleted one back."""
     cutoff: Annotated[float, Field(ge=-1000, le=1000)] | None = None
     """The score from which an image is a match. Null leaves it to the marks."""
+    filters: Filters | None = None
+    """Replaces the search's own filters."""
 
 
 class NewMarks(Request):
@@ -135,26 +138,11 @@ class BrowseRequest(Request):
 # Replies
 
 
-class Image(Reply):
-    id: str
-    paths: list[str]
-    """Every file that holds it. One that came as a vector may have none."""
-    width: int | None
-    height: int | None
-    taken: datetime | None
-    camera: str | None
-    event: str
-    metadata: dict[str, str]
+@dataclass(frozen=True)
+class Result(Hit, ImageInfo):
+    """A hit with what is known of its image. `frames` are the ids that it stands for."""
 
-
-class Result(Image):
-    score: float
-    probability: float
-    mark: bool | None
-    box: tuple[float, float, float, float] | None
-    """The region that gave the score, if it was not the whole picture."""
-    frames: list[str]
-    """The ids that this result stands for, its own among them."""
+    frames: list[str] = field(kw_only=True)
 
 
 class Progress(Reply):

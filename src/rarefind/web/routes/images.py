@@ -10,6 +10,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from rarefind import browsing
+from rarefind.records import ImageInfo
 from rarefind.web import schemas
 from rarefind.web.routes.common import Server, attachment
 
@@ -39,12 +40,12 @@ class Download(StreamingResponse):
 
 
 @router.post("/browse")
-def browse(server: Server, wanted: schemas.BrowseRequest) -> list[schemas.Image]:
+def browse(server: Server, wanted: schemas.BrowseRequest) -> list[ImageInfo]:
     """Images that pass some filters, in the order in which they were indexed."""
     photos = server.photos
     photos.refresh()
     ids = browsing.browse(photos, wanted.start, wanted.count, wanted.filters.checked(photos))
-    return [schemas.Image(**vars(image)) for image in photos.describe(ids)]
+    return photos.describe(ids)
 
 
 @router.get("/picture", response_class=Jpeg)

@@ -39,12 +39,14 @@ def get_search(server: Server, key: Key) -> schemas.SearchInfo:
 
 @router.patch("/{key}")
 def change_search(server: Server, key: Key, change: schemas.SearchChange) -> schemas.SearchInfo:
-    """Name a search, which makes it a concept, or move its cutoff."""
-    search = open_search(server, key)
+    """Name a search, which makes it a concept, or change its cutoff or its own filters."""
+    search = open_search(server, key, change.filters)
     if change.name is not None:
         search.save(change.name)
     if "cutoff" in change.model_fields_set:
         search.set_cutoff(change.cutoff)
+    if change.filters is not None:
+        search = browsing.keep_filters(search)
     return _info(search)
 
 

@@ -27,7 +27,7 @@ export function askWhoMarks() {
   askForName("Who is marking?", {
     label: "Your name",
     value: userName(),
-    hint: "Each mark records it, so that several people can work on one concept.",
+    more: h("p.muted", {}, "Each mark records it, so that several people can work on one concept."),
     submit: (name) => (prefer("name", name || null), showUser()),
   });
 }

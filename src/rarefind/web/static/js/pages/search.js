@@ -47,7 +47,7 @@ class SearchPage {
       update: () => this.#update(),
       rejectRest: () => this.#rejectRest(),
       togglePanel: () => this.#panel.toggle(),
-      name: () => nameSearch(this.#search, this.#reloadSearch),
+      name: () => nameSearch(this.#search, this.#reloadSearch, this.#gallery.filters),
       remove: () => deleteConcept(this.#search, this.#reloadSearch),
       export: () => openExport(this.#search, this.#gallery.filters),
       setCutoff: this.#setCutoff,

@@ -1,26 +1,36 @@
 // Naming, renaming and deleting a concept. `done` is called after each change, and after its undo.
 
 import { searchPath, send } from "../api.js";
+import { choice } from "../ui/controls.js";
 import { askForName } from "../ui/dialog.js";
+import { h } from "../ui/dom.js";
 import { reporting, toast } from "../ui/toast.js";
 
-const setName = (search, name) => send("PATCH", searchPath(search.key), { name });
+const change = (search, changes) => send("PATCH", searchPath(search.key), changes);
 
-export function nameSearch(search, done) {
+/** `filters` are those in force, which the concept can keep as its own. */
+export function nameSearch(search, done, filters = search.filters) {
+  const advice =
+    "Your marks are saved either way. A name lets you and the command line find them again.";
+  const differ = JSON.stringify(filters) !== JSON.stringify(search.filters);
   askForName(search.name ? "Rename the concept" : "Save as a concept", {
     label: "Name",
     value: search.name ?? search.text?.slice(0, 200),
-    hint:
-      !search.name &&
-      "Your marks are saved either way. A name lets you and the command line find them again.",
-    submit: async (name) => (await setName(search, name), done()),
+    more: [
+      differ && choice("Keep the filters as they are now", { name: "keep", checked: !search.name }),
+      !search.name && h("p.muted", {}, advice),
+    ],
+    async submit(name, form) {
+      await change(search, { name, filters: form.has("keep") ? filters : null });
+      await done();
+    },
   });
 }
 
 export const deleteConcept = reporting(async (search, done) => {
   await send("DELETE", searchPath(search.key));
   toast(`Deleted ${search.name}.`, {
-    undo: async () => (await setName(search, search.name), done()),
+    undo: async () => (await change(search, { name: search.name }), done()),
   });
   await done();
 });

@@ -40,7 +40,7 @@ export function openDialog(title, content, { action, submit, extra } = {}) {
   return showModal(dialog);
 }
 
-export function askForName(title, { label, value, hint, submit }) {
+export function askForName(title, { label, value, more, submit }) {
   const input = h("input", {
     name: "name",
     value,
@@ -48,7 +48,10 @@ export function askForName(title, { label, value, hint, submit }) {
     maxlength: 200,
     autocomplete: "off",
   });
-  const content = [field(label, input), hint && h("p.muted", {}, hint)];
-  openDialog(title, content, { action: "Save", submit: (form) => submit(form.get("name").trim()) });
+  const content = [field(label, input), more];
+  openDialog(title, content, {
+    action: "Save",
+    submit: (form) => submit(form.get("name").trim(), form),
+  });
   input.select();
 }
