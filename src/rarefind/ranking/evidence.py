@@ -1,6 +1,6 @@
 """From a query and its marks to the vectors that teach, choosing among any regions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from rarefind.ranking.space import Floats, Mask, Points, Rows
 from rarefind.store import Box
 
 MOST_MARKS_FITTED = 50_000
+COMPARABLE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,10 @@ class Answers:
     def by_row(self) -> dict[int, bool]:
         return dict(zip(self.rows.tolist(), self.relevant.tolist(), strict=True))
 
+    @cached_property
+    def is_drawn(self) -> Mask:
+        return np.isin(self.rows, list(self.drawn))
+
     def thinned(self, count: int = MOST_MARKS_FITTED) -> "Answers":
         """At most `count` marks, evenly spread. The rarer answer is the last to lose any."""
         if len(self.rows) <= count:
@@ -60,35 +65,37 @@ class Answers:
 
 
 class Teachers:
-    """The query's examples and carried marks, then one view of each mark, then further no views.
+    """The query's examples and carried marks, then one view of each mark, then further views.
 
-    `regions` is each mark's view, or WHOLE. A no teaches from its `other_regions` entry as well.
+    `regions` has each mark's view, or WHOLE. Each of `further` is some marks, by their places, and
+    another view of each.
     """
 
     def __init__(
-        self, gallery: Gallery, query: Query, answers: Answers, regions: Rows, other_regions: Rows
+        self,
+        gallery: Gallery,
+        query: Query,
+        answers: Answers,
+        regions: Rows,
+        further: Sequence[tuple[Rows, Rows]] = (),
     ) -> None:
         self._gallery = gallery
-        further = ~answers.relevant & (other_regions != regions)
-        self._views = (
-            np.r_[answers.rows, answers.rows[further]],
-            np.r_[regions, other_regions[further]],
+        places, regions = map(
+            np.concatenate, zip((np.arange(len(regions)), regions), *further, strict=True)
         )
+        self._views = answers.rows[places], regions
         self._given = np.concatenate([query.examples, query.carried])
-        self.marks = slice(len(self._given), len(self._given) + len(regions))
+        self.marks = slice(len(self._given), len(self._given) + len(answers.rows))
         """Where each mark's own view is."""
-        drawn = np.flatnonzero(np.isin(answers.rows, list(answers.drawn)))
+        drawn = np.flatnonzero(answers.is_drawn)
         self._drawn = {self.marks.start + at: answers.drawn[answers.rows[at]] for at in drawn}
 
         points = Points.join([gallery.space.points(self._given), gallery.points(*self._views)])
         if self._drawn:
-            points[np.array([*self._drawn])] = gallery.space.points(
-                np.array([*self._drawn.values()])
-            )
+            drawn_vectors = np.array(list(self._drawn.values()))
+            points[self.marks.start + drawn] = gallery.space.points(drawn_vectors)
         examples = np.ones(len(query.examples), bool)
-        relevant = np.r_[
-            examples, query.carried_relevant, answers.relevant, answers.relevant[further]
-        ]
+        relevant = np.concatenate([examples, query.carried_relevant, answers.relevant[places]])
         self.evidence = Evidence(points, relevant, len(examples))
 
     def vectors(self) -> Floats:
@@ -108,27 +115,37 @@ class Teachers:
 def gather_teachers(
     gallery: Gallery, query: Query, answers: Answers, prior: Callable[[Evidence], Model]
 ) -> Teachers:
-    """A yes teaches from its drawn or best region, and a no from those that mislead most."""
+    """A yes teaches from its drawn or best region, and a no from those that mislead most.
+
+    The whole picture teaches too where it answers the query nearly as well as its best region.
+    """
     whole = np.full_like(answers.rows, WHOLE)
     if not len(gallery.regions) or not gallery.region_counts[answers.rows].any():
-        return Teachers(gallery, query, answers, whole, whole)
+        return Teachers(gallery, query, answers, whole)
 
-    def best_regions(teachers: Teachers, rows: Rows) -> Rows:
-        model = regress(prior(teachers.evidence), teachers.evidence).model
-        return Retrieval(gallery, replace(model, known=model.known & False)).of(rows).regions
+    def taught_by(which: Mask, regions: Rows) -> Retrieval:
+        evidence = Teachers(gallery, query, answers[which], regions[which]).evidence
+        model = regress(prior(evidence), evidence).model
+        return Retrieval(gallery, replace(model, known=np.zeros_like(model.known)))
 
     has_query = query.text is not None or len(query.examples) or query.carried_relevant.any()
-    sure = np.isin(answers.rows, list(answers.drawn))
-    if not has_query and not sure.any():
-        sure[:] = True
-    first = best_regions(
-        Teachers(gallery, query, answers[sure], whole[sure], whole[sure]), answers.rows
-    )
+    is_sure = answers.is_drawn | (not has_query and not answers.is_drawn.any())
+    by_query = taught_by(is_sure, whole)
+    first = by_query.of(answers.rows)
+
     # A yes would vouch for whichever region it taught from, so the other half chooses for it.
-    second = first.copy()
-    halves = np.cumsum(answers.relevant) % 2 == 0
-    for half in halves, ~halves:
-        rest = ~(half & answers.relevant)
-        teachers = Teachers(gallery, query, answers[rest], first[rest], first[rest])
-        second[half] = best_regions(teachers, answers.rows[half])
-    return Teachers(gallery, query, answers, np.where(answers.relevant, second, first), second)
+    chosen = first.regions.copy()
+    is_odd = np.cumsum(answers.relevant) % 2 == 1
+    for half in is_odd, ~is_odd:
+        by_others = taught_by(~(half & answers.relevant), first.regions)
+        chosen[half] = by_others.of(answers.rows[half]).regions
+
+    handicaps = by_query.handicaps(answers.rows)
+    whole_scores = by_query.views(gallery.images, answers.rows).scores + handicaps
+    is_comparable = whole_scores > COMPARABLE * (first.scores + handicaps)
+    also_whole = np.flatnonzero(is_comparable & (chosen != WHOLE) & ~answers.is_drawn)
+    also_first = np.flatnonzero(
+        ~answers.relevant & (first.regions != chosen) & (first.regions != WHOLE)
+    )
+    further = (also_whole, whole[also_whole]), (also_first, first.regions[also_first])
+    return Teachers(gallery, query, answers, chosen, further)

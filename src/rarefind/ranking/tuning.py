@@ -32,10 +32,12 @@ class Recipe(NamedTuple):
 
 
 NOTHING = Recipe(0, 0, 0)
-MILD = (Recipe(0, 0, 0.1), Recipe(0.05, 0.1, 0.1))
+MILD = (Recipe(0, 0, 0.1), Recipe(0.1, 0.1, 0.1))
 """These may be used unless searches for new things are seen to lose by them."""
-BOLD = (Recipe(0.25, 0.5, 0.1), Recipe(0.6, 0.5, 0.2))
+BOLD = (Recipe(0.25, 0.5, 0.1),)
 """These only if searches for new things are seen to gain."""
+BOLD_GAIN = 1.02
+"""Topics share images, which flatters a held-out topic by about this much."""
 LEAST_GAIN = 1.01
 LEAST_KEPT = 0.99
 SIGNIFICANCE = 2.5
@@ -77,7 +79,7 @@ def choose_lesson(searches: Sequence[PastSearch], gallery: Gallery) -> Verdict:
     def is_safe(recipe: Recipe) -> bool:
         precisions = new.precisions(recipe)
         if recipe in BOLD:
-            return _is_above_zero(precisions - LEAST_GAIN * before)
+            return _is_above_zero(precisions - BOLD_GAIN * before)
         return not _is_above_zero(LEAST_KEPT * before - precisions)
 
     results = {recipe: again.precisions(recipe) for recipe in MILD + BOLD}
