@@ -82,7 +82,7 @@ def seaweedfs(program, folder):
     command += ["-master.telemetry=false", "-master.peers=none", "-s3.port.iceberg=0"]
     command += [f"{flag}={port}" for flag, port in addresses.items()]
     with running(command, folder):
-        wait_until(lambda: _is_listening(addresses["-s3.port"]))
+        wait_until(lambda: is_listening(addresses["-s3.port"]))
         yield {
             "AWS_ENDPOINT_URL": f"http://{LOOPBACK}:{addresses['-s3.port']}",
             "AWS_ACCESS_KEY_ID": "dummy",
@@ -92,6 +92,6 @@ def seaweedfs(program, folder):
         }
 
 
-def _is_listening(port):
+def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex((LOOPBACK, port)) == 0

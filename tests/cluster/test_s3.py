@@ -1,14 +1,17 @@
 import io
 import shutil
+import sys
 
+import httpx
+import numpy as np
 import pytest
 import s3fs
 from PIL import Image
 
 from rarefind import Collection
 from rarefind.errors import NotFoundError, RarefindError
-from tests.cluster.servers import seaweedfs
-from tests.pictures import picture_bytes
+from tests.cluster.servers import LOOPBACK, free_ports, is_listening, running, seaweedfs, wait_until
+from tests.pictures import picture, picture_bytes
 
 COUNT = 1050  # More than one page of a listing.
 
@@ -58,6 +61,26 @@ def test_a_bucket_is_indexed_searched_and_shown(indexed):
     best = indexed.search(like=picture_bytes(7), folder="s3://survey/site").top(1)[0]
     assert best.path == "s3://survey/site/7.jpg"
     assert Image.open(io.BytesIO(indexed.thumbnail(best.id, 48))).size == (48, 32)
+
+
+def test_the_server_shows_a_buckets_pictures(indexed, tmp_path):
+    (port,) = free_ports(1)
+    command = [sys.executable, "-m", "rarefind", "serve", "--no-browser", "--port", str(port)]
+    command += ["--token", "secret", "--collection", indexed.path]
+    image = {"id": indexed.describe("s3://survey/site/8.jpg")[0].id}
+    with (
+        running(command, tmp_path),
+        httpx.Client(
+            base_url=f"http://{LOOPBACK}:{port}/api/v1",
+            headers={"Authorization": "Bearer secret"},
+            timeout=60,
+            trust_env=False,
+        ) as api,
+    ):
+        wait_until(lambda: is_listening(port))
+        assert api.get("/images/file", params=image).content == picture_bytes(8)
+        shown = Image.open(io.BytesIO(api.get("/images/picture", params=image).content))
+    assert np.abs(np.asarray(shown, int) - np.asarray(picture(8))).mean() < 8
 
 
 def test_a_second_run_downloads_only_what_changed(bucket, indexed, downloads):

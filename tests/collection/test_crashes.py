@@ -15,6 +15,8 @@ from tests.pictures import picture, save_picture
 KILLS = int(os.environ.get("RAREFIND_KILLS", 8))
 LABELS = 20
 NEW_PICTURES = 12
+# Loaded ahead, so that kills land in the work and not in an import.
+SLOW_IMPORTS = ["importing", "indexing.run", "learning", "estimators.semantic_subspace"]
 
 
 def work_until_killed(home, job, seed, pipe):
@@ -52,7 +54,7 @@ def test_no_kill_loses_a_mark_or_mixes_up_vectors(tmp_path):
             photos.search(like=picture(number)).save(f"search{number}")
 
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload([__name__, "rarefind.importing", "rarefind.indexing.run"])
+    processes.set_forkserver_preload([__name__, *(f"rarefind.{name}" for name in SLOW_IMPORTS)])
     rng, acknowledged = random.Random(0), set()
     for kill in range(KILLS):
         job = ["mark", "index", "import", "learn"][kill % 4]
