@@ -110,7 +110,7 @@ class Ranking:
 
     def suggest(self, count: int, allowed: Mask, events: Rows) -> Scored:
         """`events` has each image's event. Repeats come only when nothing else is left."""
-        chosen_for_teaching = min(count, suggestions.POOL // 3)
+        picks = min(count, suggestions.POOL // 3)
         size = max(suggestions.POOL, count) + len(self.query.examples)
         while True:
             pool = self._shortlist(allowed).rough(max(FIRST_DEPTH, 4 * size)).best(size)
@@ -122,12 +122,13 @@ class Ranking:
             repeats = suggestions.is_repeat(self._posterior, points, duals, events[head.rows])
             fresh = np.flatnonzero(~repeats)
             can_widen = len(pool) == size < MOST_SUGGESTION_DEPTH
-            if len(fresh) >= 3 * chosen_for_teaching or not can_widen:
+            if len(fresh) >= 3 * picks or not can_widen:
                 break
             size *= 4
         best = fresh[: suggestions.POOL]
         covariance = self._posterior.covariance(points[best], duals[best])
-        chosen = best[suggestions.choose(covariance, head.scores[best], chosen_for_teaching)]
+        teaching = suggestions.teaching_exponent(self.answers.relevant)
+        chosen = best[suggestions.choose(covariance, head.scores[best], picks, teaching)]
         order = np.concatenate([chosen, fresh, np.arange(len(pool))])
         firsts = np.sort(np.unique(order, return_index=True)[1])
         return self._reordered(pool[order[firsts[:count]]])

@@ -40,6 +40,7 @@ class Table:
         self.vectors, self.space = vectors, space
         self.index: CandidateIndex | None = None
         self._held: Points | None = None
+        self._recent: dict[bytes, Points] = {}
         self._filtered: tuple[Rows, Points] | None = None
         if not is_large(vectors):
             known = [previous._held] if previous and previous._held else []
@@ -64,8 +65,16 @@ class Table:
         scores = np.empty(len(self) if rows is None else len(rows), np.float32)
         for start in range(0, len(scores), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
-            scores[block] = scorer.scores(self.points(block if rows is None else rows[block]))
+            points = self.points(block) if rows is None else self._reread(rows[block])
+            scores[block] = scorer.scores(points)
         return scores
+
+    def _reread(self, rows: Rows) -> Points:
+        """`points`, keeping the last few reads: a round scores its first candidates twice."""
+        key, recent = rows.tobytes(), self._recent
+        points = recent.get(key) or self.points(rows)
+        self._recent = dict([*recent.items(), (key, points)][-4:])
+        return points
 
     @property
     def can_propose(self) -> bool:
