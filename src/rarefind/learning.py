@@ -86,6 +86,7 @@ def _past_search(scorer: Scorer, gallery: Gallery, record: SearchRecord) -> Past
         text=query.text,
         vectors=teachers.vectors(),
         relevant=teachers.evidence.relevant,
+        examples=teachers.evidence.examples,
         rows=answers.rows,
         found=frozenset(answers.rows[answers.relevant].tolist()),
     )

@@ -27,6 +27,8 @@ class PastSearch:
     text: Floats | None
     vectors: Floats
     relevant: Mask
+    examples: int
+    """How many of the first vectors are the query's."""
     rows: Rows
     """The images that were marked."""
     found: frozenset[int]

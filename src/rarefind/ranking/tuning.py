@@ -1,7 +1,7 @@
 """Choosing a lesson by how well it would have started searches that it did not see."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from rarefind.ranking.gallery import Gallery
 from rarefind.ranking.lesson import Lesson, Recall
 from rarefind.ranking.model import kernel
 from rarefind.ranking.regression import NOISE
-from rarefind.ranking.space import Points, Rows, Space
+from rarefind.ranking.space import Mask, Points, Rows, Space
 from rarefind.ranking.table import spread_rows
 from rarefind.ranking.training import MetricFit, PastSearch, remember
 
@@ -64,7 +64,8 @@ def choose_lesson(searches: Sequence[PastSearch], gallery: Gallery) -> Verdict:
             f"that some can be held out. The log has {len(contrasted)}."
         )
     tried = [contrasted[place] for place in spread_rows(len(contrasted), MOST_SEARCHES_TRIED)]
-    if not _is_above_zero(np.array([_consistency(search, space) for search in tried])):
+    random = np.random.default_rng(0)
+    if not _is_above_zero(np.array([_consistency(search, space, random) for search in tried])):
         return Verdict(
             "The log's yes and no marks look random: a search's do not predict each other."
         )
@@ -107,11 +108,19 @@ def _is_above_zero(values: Doubles) -> bool:
     return bool(values.mean() > SIGNIFICANCE * values.std(ddof=1) / np.sqrt(len(values)))
 
 
-def _consistency(search: PastSearch, space: Space) -> float:
-    """How much more often than not a yes outscores a no, each scored by the other marks."""
-    posterior = search.posterior(space)
-    scores = posterior.held_out_scores(posterior.model)
-    return float(np.sign(scores[search.relevant, None] - scores[~search.relevant]).mean())
+def _consistency(search: PastSearch, space: Space, random: np.random.Generator) -> float:
+    """How much better a search's marks predict one another than the same answers shuffled do."""
+    marks = slice(search.examples, None)
+
+    def separation(relevant: Mask) -> float:
+        posterior = replace(search, relevant=relevant).posterior(space)
+        scores, yes = posterior.held_out_scores(posterior.model)[marks], relevant[marks]
+        wins = np.sign(scores[yes, None] - scores[~yes])
+        return float(wins.sum() / max(wins.size, 1))
+
+    shuffled = search.relevant.copy()
+    random.shuffle(shuffled[marks])
+    return separation(search.relevant) - separation(shuffled)
 
 
 def _topics(searches: Sequence[PastSearch]) -> Rows:
