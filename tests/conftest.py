@@ -6,6 +6,9 @@ from hypothesis import settings
 
 from tests.pictures import save_picture
 
+# Tests run side by side in worker processes, where BLAS threads would only get in the way.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
