@@ -69,11 +69,14 @@ def duplicate_pairs(sketches: NDArray[np.uint8], times: NDArray[np.float64]) -> 
     outline = quarters.reshape(len(sketches), -1)
     outline -= 0.75 * outline.mean(axis=1, keepdims=True)  # Exposure matters less than layout.
     outline, first_alike, alike = np.unique(outline, axis=0, return_index=True, return_inverse=True)
-    _, nearest = KDTree(outline).query(outline, _NEIGHBOURS, distance_upper_bound=8, workers=-1)
-    near, rank = np.nonzero(nearest[:, 1:] < len(outline))
-    candidates = np.hstack(
-        [first_alike[[near, nearest[near, rank + 1]]], [np.arange(len(alike)), first_alike[alike]]]
+    tree = KDTree(outline)
+    # Asking in the tree's own order is quicker, and `eps` gives up only on distant neighbours.
+    _, nearest = tree.query(
+        outline[tree.indices], _NEIGHBOURS, eps=1, distance_upper_bound=8, workers=-1
     )
+    asked, rank = np.nonzero(nearest < len(outline))
+    close = first_alike[np.stack([tree.indices[asked], nearest[asked, rank]])]
+    candidates = np.hstack([close, [np.arange(len(alike)), first_alike[alike]]])
     is_apart = np.abs(times[candidates[0]] - times[candidates[1]]) > 1
     candidates = candidates[:, (candidates[0] != candidates[1]) & ~is_apart]
     parts = np.array_split(candidates, 1 + candidates.shape[1] // _ROWS_AT_ONCE, axis=1)

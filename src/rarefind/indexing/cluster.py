@@ -140,6 +140,10 @@ def _explained() -> Iterator[None]:
         raise
     except ImportError as error:
         raise ClusterError(f"A worker lacks part of rarefind: {error}") from error
+    except RuntimeError as error:
+        if "deserialization of the task graph" not in str(error):
+            raise
+        raise ClusterError("The scheduler needs the same version of rarefind installed.") from error
     except (OSError, FutureCancelledError, ClosedClientError) as error:
         raise ClusterError(
             "The connection to the Dask scheduler was lost. Index again to resume."

@@ -118,7 +118,7 @@ def _as_stored(
     with np.errstate(over="ignore"):
         stored = np.ascontiguousarray(vectors, dtype=np.float16)
     largest = (stored.view(np.uint16) & 0x7FFF).max(axis=1).view(np.float16)
-    for i in np.flatnonzero(~(np.isfinite(largest) & (largest >= _HALF.smallest_normal))):
+    for i in np.flatnonzero(~(np.isfinite(largest) & (largest >= _HALF.smallest_normal))).tolist():
         if not np.isfinite(vectors[i]).all():
             raise InvalidInputError(f"The vector of {ids[i]!r} holds NaN or infinity.")
         if vectors[i].any():
