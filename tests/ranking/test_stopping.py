@@ -19,6 +19,20 @@ def test_matches_and_the_remaining_count_are_near_the_truth(world, filled):
     assert np.median(widths) < 20
 
 
+def test_a_common_concept_is_not_undercounted(world, collect):
+    covered, recalls = [], []
+    for concept in range(6):
+        others = np.random.default_rng(concept).integers(6, 30, 120)
+        world.labels = np.r_[np.full(80, concept), others]
+        photos = collect(world.pictures(world.labels))
+        search = world.answer(photos.search(vector=world.text(concept)), concept, 2)
+        left, remaining = 80 - sum(search.marks.values()), search.remaining()
+        covered.append(remaining.low <= left <= remaining.high)
+        recalls.append(np.count_nonzero(rows(search.matches()) < 80) / 80)
+    assert sum(covered) >= 5
+    assert np.mean(recalls) > 0.75
+
+
 def test_probability_falls_with_score_and_is_certain_for_marks(world, filled):
     search = world.answer(filled.search(vector=world.text(0)), 0, 3)
     probabilities = [hit.probability for hit in search.top(1500, unmarked=True)]

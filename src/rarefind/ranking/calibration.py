@@ -22,6 +22,10 @@ MARK_WEIGHT = 0.6
 """Marks are chosen together and resemble one another, so each counts for less than one."""
 MATCH_PROBABILITY = 0.4
 """Below a half, since a missed match costs F1 more than a wrong one does."""
+RARE_QUARTILE = 0.05
+"""A rare concept's lower quartile of scores is seldom further below 0 than this."""
+LIFT_SLOPE = 12.0
+MOST_EXCESS_LIFT = 0.15
 _DRAWS = 4000
 
 
@@ -50,6 +54,16 @@ def _log_prior(marks: int, from_text: bool) -> Doubles:
     return log_prior
 
 
+def _lift(sampled_scores: Floats) -> float:
+    """How far a common concept has pushed all scores down; 0 for a rare one.
+
+    Scores are relative to the collection's mean. If matches are a good part of that mean, the
+    other images sink well below 0, and the matches with them.
+    """
+    sunk = -float(np.quantile(sampled_scores, 0.25)) if len(sampled_scores) else 0.0
+    return max(0.0, min(LIFT_SLOPE * (sunk - RARE_QUARTILE), sunk + MOST_EXCESS_LIFT))
+
+
 def _tally(scores: Floats) -> Doubles:
     nearest = np.searchsorted((_SCORES[1:] + _SCORES[:-1]) / 2, scores)
     return np.bincount(nearest, minlength=len(_SCORES)).astype(np.float64)
@@ -65,7 +79,13 @@ class Remaining:
 
 
 class Calibration:
-    def __init__(self, held_out_scores: Floats, relevant: Mask, from_text: bool) -> None:
+    """`sampled_scores` are those of a fair sample of the collection."""
+
+    def __init__(
+        self, held_out_scores: Floats, relevant: Mask, sampled_scores: Floats, from_text: bool
+    ) -> None:
+        self._lift = _lift(sampled_scores) if relevant.any() else 0.0
+        held_out_scores = held_out_scores + self._lift
         yes, no = _tally(held_out_scores[relevant]), _tally(held_out_scores[~relevant])
         log_odds = _log_prior(len(relevant), from_text) + MARK_WEIGHT * (
             _LOG_YES @ yes + _LOG_NO @ no
@@ -73,16 +93,17 @@ class Calibration:
         odds = np.exp(log_odds - log_odds.max())
         self._posterior = odds / odds.sum()
         self._curve = self._posterior @ _CURVES
-        self.cutoff = float(np.interp(MATCH_PROBABILITY, self._curve, _SCORES))
+        self.cutoff = float(np.interp(MATCH_PROBABILITY, self._curve, _SCORES)) - self._lift
         """The score from which an image is judged a match."""
 
     def probabilities(self, scores: Floats) -> Doubles:
-        probabilities: Doubles = np.interp(scores, _SCORES, self._curve)
+        probabilities: Doubles = np.interp(scores + self._lift, _SCORES, self._curve)
         return probabilities
 
     def count(self, best: Floats, sample: Floats, copies: float) -> Remaining:
         """The matches among the `best` scores and the rest, each sampled one of which stands for
         several `copies`."""
+        best, sample = best + self._lift, sample + self._lift
         tally = _tally(best) + copies * _tally(sample)
         means = _CURVES @ tally
         variances = (_CURVES * (1 - _CURVES)) @ tally

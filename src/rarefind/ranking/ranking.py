@@ -17,6 +17,7 @@ from rarefind.ranking.survey import Histogram, Survey, take_survey
 
 GUESSES = 30
 IMAGES_FOR_EACH_GUESS = 50
+QUARTILE_SAMPLE = 256
 MOST_SUGGESTION_DEPTH = 2400
 
 
@@ -148,7 +149,11 @@ class Ranking:
         evidence = self.teachers.evidence
         answered = slice(evidence.examples, self.teachers.marks.stop)
         from_text = self.query.text is not None
-        return Calibration(self._held_out[answered], evidence.relevant[answered], from_text)
+        _, points = self.gallery.images.standing_sample
+        sampled = self.model.scores(points[:: 1 + len(points) // QUARTILE_SAMPLE])
+        return Calibration(
+            self._held_out[answered], evidence.relevant[answered], sampled, from_text
+        )
 
     def probabilities(self, scored: Scored) -> Doubles:
         """The chance that each image is a match; 1 or 0 for one that is marked."""
