@@ -33,6 +33,16 @@ def test_a_common_concept_is_not_undercounted(world, collect):
     assert np.mean(recalls) > 0.75
 
 
+def test_imported_yes_labels_do_not_inflate_the_count(world, filled, tmp_path):
+    chosen = {concept: np.flatnonzero(world.labels == concept)[:20] for concept in range(6)}
+    lines = (f"{row},concept {concept}\n" for concept, given in chosen.items() for row in given)
+    (tmp_path / "labels.csv").write_text("id,label\n" + "".join(lines))
+    filled.import_labels(tmp_path / "labels.csv")
+    estimates = [filled.concept(f"concept {concept}").remaining().estimate for concept in chosen]
+    left = np.isin(world.labels, list(chosen)).sum() - 6 * 20
+    assert 0.7 < sum(estimates) / left < 1.3
+
+
 def test_probability_falls_with_score_and_is_certain_for_marks(world, filled):
     search = world.answer(filled.search(vector=world.text(0)), 0, 3)
     probabilities = [hit.probability for hit in search.top(1500, unmarked=True)]

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarefind.ranking.space import Floats, Mask
+from rarefind.ranking.survey import Survey
 
 Doubles = NDArray[np.float64]
 
@@ -27,6 +28,7 @@ RARE_QUARTILE = 0.05
 LIFT_SLOPE = 12.0
 MOST_EXCESS_LIFT = 0.15
 _DRAWS = 4000
+_FLOOR = 1e-4
 
 
 def _curves() -> Doubles:
@@ -79,17 +81,33 @@ class Remaining:
 
 
 class Calibration:
-    """`sampled_scores` are those of a fair sample of the collection."""
+    """`sampled_scores` are those of a fair sample of the collection.
+
+    Given a `population`, the marks are taken for labels that were gathered by their answer, not
+    as answers to hits. A yes then tells where the matches lie, but not how many lie there.
+    """
 
     def __init__(
-        self, held_out_scores: Floats, relevant: Mask, sampled_scores: Floats, from_text: bool
+        self,
+        held_out_scores: Floats,
+        relevant: Mask,
+        sampled_scores: Floats,
+        from_text: bool,
+        population: Survey | None,
     ) -> None:
         self._lift = _lift(sampled_scores) if relevant.any() else 0.0
         held_out_scores = held_out_scores + self._lift
         yes, no = _tally(held_out_scores[relevant]), _tally(held_out_scores[~relevant])
-        log_odds = _log_prior(len(relevant), from_text) + MARK_WEIGHT * (
-            _LOG_YES @ yes + _LOG_NO @ no
-        )
+        evidence = _LOG_YES @ yes + _LOG_NO @ no
+        if population is not None:
+            everything = yes + no + _tally(population.best + self._lift)
+            everything += population.copies * _tally(population.sample + self._lift)
+            # P(score | yes) is the curve over its sum, which penalises a curve that claims much.
+            matches = (_CURVES + _FLOOR) @ everything + _FLOOR
+            others = np.exp(_LOG_NO) @ everything + _FLOOR
+            evidence = np.log(_CURVES + _FLOOR) @ yes + _LOG_NO @ no
+            evidence -= yes.sum() * np.log(matches) + no.sum() * np.log(others)
+        log_odds = _log_prior(len(relevant), from_text) + MARK_WEIGHT * evidence
         odds = np.exp(log_odds - log_odds.max())
         self._posterior = odds / odds.sum()
         self._curve = self._posterior @ _CURVES

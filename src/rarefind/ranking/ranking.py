@@ -151,9 +151,10 @@ class Ranking:
         from_text = self.query.text is not None
         _, points = self.gallery.images.standing_sample
         sampled = self.model.scores(points[:: 1 + len(points) // QUARTILE_SAMPLE])
-        return Calibration(
-            self._held_out[answered], evidence.relevant[answered], sampled, from_text
-        )
+        began_with_labels = not (from_text or evidence.examples or len(self.query.carried))
+        population = self._survey(self.gallery.snapshot.present) if began_with_labels else None
+        scores, relevant = self._held_out[answered], evidence.relevant[answered]
+        return Calibration(scores, relevant, sampled, from_text, population)
 
     def probabilities(self, scored: Scored) -> Doubles:
         """The chance that each image is a match; 1 or 0 for one that is marked."""
