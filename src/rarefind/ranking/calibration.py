@@ -71,6 +71,19 @@ def _tally(scores: Floats) -> Doubles:
     return np.bincount(nearest, minlength=len(_SCORES)).astype(np.float64)
 
 
+def _label_evidence(yes: Doubles, no: Doubles, unmarked: Doubles) -> Doubles:
+    """Each curve's log-likelihood of the labels' scores, given their answers.
+
+    P(score | yes) is the curve over its sum, which penalises a curve that claims much.
+    """
+    everything = yes + no + unmarked
+    matches = (_CURVES + _FLOOR) @ everything + _FLOOR
+    others = np.exp(_LOG_NO) @ everything + _FLOOR
+    evidence: Doubles = np.log(_CURVES + _FLOOR) @ yes + _LOG_NO @ no
+    evidence -= yes.sum() * np.log(matches) + no.sum() * np.log(others)
+    return evidence
+
+
 @dataclass(frozen=True)
 class Remaining:
     """How many matches are still unmarked, with a 90% interval."""
@@ -98,15 +111,10 @@ class Calibration:
         self._lift = _lift(sampled_scores) if relevant.any() else 0.0
         held_out_scores = held_out_scores + self._lift
         yes, no = _tally(held_out_scores[relevant]), _tally(held_out_scores[~relevant])
-        evidence = _LOG_YES @ yes + _LOG_NO @ no
-        if population is not None:
-            everything = yes + no + _tally(population.best + self._lift)
-            everything += population.copies * _tally(population.sample + self._lift)
-            # P(score | yes) is the curve over its sum, which penalises a curve that claims much.
-            matches = (_CURVES + _FLOOR) @ everything + _FLOOR
-            others = np.exp(_LOG_NO) @ everything + _FLOOR
-            evidence = np.log(_CURVES + _FLOOR) @ yes + _LOG_NO @ no
-            evidence -= yes.sum() * np.log(matches) + no.sum() * np.log(others)
+        if population is None:
+            evidence = _LOG_YES @ yes + _LOG_NO @ no
+        else:
+            evidence = _label_evidence(yes, no, self._tally_survey(population))
         log_odds = _log_prior(len(relevant), from_text) + MARK_WEIGHT * evidence
         odds = np.exp(log_odds - log_odds.max())
         self._posterior = odds / odds.sum()
@@ -118,17 +126,19 @@ class Calibration:
         probabilities: Doubles = np.interp(scores + self._lift, _SCORES, self._curve)
         return probabilities
 
-    def count(self, best: Floats, sample: Floats, copies: float) -> Remaining:
-        """The matches among the `best` scores and the rest, each sampled one of which stands for
-        several `copies`."""
-        best, sample = best + self._lift, sample + self._lift
-        tally = _tally(best) + copies * _tally(sample)
+    def _tally_survey(self, survey: Survey) -> Doubles:
+        return _tally(survey.best + self._lift) + survey.copies * _tally(survey.sample + self._lift)
+
+    def count(self, survey: Survey) -> Remaining:
+        """The matches among the images that were surveyed."""
+        tally, copies = self._tally_survey(survey), survey.copies
         means = _CURVES @ tally
         variances = (_CURVES * (1 - _CURVES)) @ tally
         if copies > 1:
             # A sample may miss those just short of the best, so its error counts one of them too.
-            frontier = np.sort(best)[len(best) // 10 :][:1]
-            variances += copies * (copies - 1) * _CURVES**2 @ (_tally(sample) + _tally(frontier))
+            frontier = np.sort(survey.best)[len(survey.best) // 10 :][:1]
+            sampled = _tally(np.concatenate([survey.sample, frontier]) + self._lift)
+            variances += copies * (copies - 1) * _CURVES**2 @ sampled
         random = np.random.default_rng(0)
         curves = random.choice(len(means), _DRAWS, p=self._posterior)
         counts = random.normal(means[curves], np.sqrt(variances[curves])).clip(0, tally.sum())

@@ -188,8 +188,7 @@ class Ranking:
         return latest[1]
 
     def remaining(self, allowed: Mask) -> Remaining:
-        survey = self._survey(allowed)
-        return self.calibration.count(survey.best, survey.sample, survey.copies)
+        return self.calibration.count(self._survey(allowed))
 
     def histogram(self, allowed: Mask, bins: int, cutoff: float) -> Histogram:
         return self._survey(allowed).histogram(bins, cutoff)
