@@ -17,7 +17,7 @@ from unittest.mock import patch
 import numpy as np
 
 from rarefind.encoders import Encoder, load_encoder
-from rarefind.images.decode import decode
+from rarefind.media.decode import decode
 from rarefind.metrics import mean_average_precision
 
 

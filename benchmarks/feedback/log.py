@@ -16,7 +16,7 @@ from benchmarks.feedback.methods import Rarefind
 from benchmarks.feedback.user import User
 from benchmarks.papers.data import markdown_table
 from rarefind import Collection
-from rarefind.ranking.tuning import Recipe, Verdict, fit_lesson
+from rarefind.learning.validation import Recipe, Verdict, fit_lesson
 
 PARTS = {
     "semantic subspace alone": Recipe(0, 0.5, 0),
@@ -59,7 +59,7 @@ def compare(data: Labelled, queries: int, seed: int) -> str:
             def fixed(searches, gallery, recipe=recipe) -> Verdict:
                 return Verdict("", fit_lesson(searches, gallery.plain_space, recipe))
 
-            with patch("rarefind.learning.choose_lesson", fixed):
+            with patch("rarefind.learning.run.choose_lesson", fixed):
                 photos.learn()
             found[name] = first_queries()
     cosine, before = found["cosine"][0], found["before learn"][1]

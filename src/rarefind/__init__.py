@@ -7,10 +7,10 @@ from rarefind.errors import RarefindError
 
 if TYPE_CHECKING:
     from rarefind.collection import Collection
-    from rarefind.examples import Region
-    from rarefind.exporting import ExportReport
+    from rarefind.exchange.exports import ExportReport
+    from rarefind.exchange.imports import ImportReport
     from rarefind.hits import Hit, Hits
-    from rarefind.importing import ImportReport
+    from rarefind.indexing.examples import Region
     from rarefind.indexing.report import IndexReport, Progress
     from rarefind.search import Search
 
@@ -32,13 +32,13 @@ __all__ = [
 # Loaded on first use, so that `rarefind --help` and `rarefind.estimators` start without them.
 _MODULES = {
     "Collection": "collection",
-    "ExportReport": "exporting",
+    "ExportReport": "exchange.exports",
     "Hit": "hits",
     "Hits": "hits",
-    "ImportReport": "importing",
+    "ImportReport": "exchange.imports",
     "IndexReport": "indexing.report",
     "Progress": "indexing.report",
-    "Region": "examples",
+    "Region": "indexing.examples",
     "Search": "search",
 }
 

@@ -12,30 +12,37 @@ from typing import TYPE_CHECKING, BinaryIO, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rarefind import records, upkeep
+from rarefind.catalog import records
+from rarefind.catalog.events import load_events, update_events
+from rarefind.catalog.filters import Filters
+from rarefind.catalog.lookup import (
+    ImageName,
+    as_list,
+    checked_box,
+    find_rows,
+    picture_path,
+    require_rows,
+)
 from rarefind.encoders import DEFAULT_ENCODER, Encoder, load_encoder
 from rarefind.errors import EncoderError, NotFoundError
-from rarefind.events import load_events, update_events
-from rarefind.examples import Example
-from rarefind.filters import Filters
 from rarefind.hits import Hits
-from rarefind.images.sources import PathLike, folder_path, open_file
-from rarefind.indexing import supplied
+from rarefind.indexing import supplied, upkeep
+from rarefind.indexing.examples import Example
 from rarefind.indexing.report import IndexReport, OnProgress, Progress, ignore_progress
 from rarefind.indexing.workers import Threads, Workers
-from rarefind.lookup import ImageName, as_list, checked_box, find_rows, picture_path, require_rows
-from rarefind.scoring import LESSONS, Scorer
+from rarefind.media.sources import PathLike, folder_path, open_file
+from rarefind.results.searcher import LESSONS, Scorer
 from rarefind.search import Search, new_search
 from rarefind.store import CATALOG_NAME, Box, Store
 
 if TYPE_CHECKING:
     from distributed import Client
 
-    from rarefind.exporting import Choice, ExportReport, Target
-    from rarefind.importing import ImportReport
+    from rarefind.exchange.exports import Choice, ExportReport, Target
+    from rarefind.exchange.imports import ImportReport
     from rarefind.indexing.regions import TileCost
-    from rarefind.learning import LearnReport
-    from rarefind.ranking.shards import MapShards
+    from rarefind.learning.run import LearnReport
+    from rarefind.retrieval.shards import MapShards
 
 _DERIVED_FROM = "generation"
 _LAST_LEARNING = "last learning"
@@ -174,7 +181,7 @@ class Collection:
 
     def thumbnail(self, image: ImageName, side: int = 480) -> bytes:
         """A JPEG no larger than `side`. Once made, it is there even while the drive is offline."""
-        from rarefind.images.thumbnails import thumbnail
+        from rarefind.media.thumbnails import thumbnail
 
         (row,) = require_rows(self.store, image)
         name = f"thumbnails/{int(side)}/{row // 1000}/{row}.jpg"
@@ -326,7 +333,7 @@ class Collection:
         `concept` names the concept of labels without one, or picks one of several. `column` and
         `image_column` are the columns of concepts and of images, if their names are unusual.
         """
-        from rarefind.importing import import_labels
+        from rarefind.exchange.imports import import_labels
 
         self.refresh()
         return import_labels(self.store, source, concept, column, image_column, by, skip_unknown)
@@ -335,7 +342,7 @@ class Collection:
         self, source: PathLike, *, image_column: str | None = None, skip_unknown: bool = False
     ) -> "ImportReport":
         """Add marks from a table of search, image, relevant, and perhaps user and time."""
-        from rarefind.importing import import_log
+        from rarefind.exchange.imports import import_log
 
         self.refresh()
         return import_log(self.store, self.encoder, source, image_column, skip_unknown)
@@ -349,7 +356,7 @@ class Collection:
         skip_unknown: bool = False,
     ) -> "ImportReport":
         """Attach some columns of a table, or all, to the images that its rows name."""
-        from rarefind.importing import import_metadata
+        from rarefind.exchange.imports import import_metadata
 
         with self.changing():
             return import_metadata(self.store, source, columns, image_column, skip_unknown)
@@ -362,7 +369,7 @@ class Collection:
         progress: OnProgress = ignore_progress,
     ) -> "ImportReport":
         """Add a file of vectors, which may be larger than memory. The file `ids` names its rows."""
-        from rarefind.importing import import_vectors
+        from rarefind.exchange.imports import import_vectors
 
         with self.changing(progress):
             return import_vectors(self.store, source, ids, progress)
@@ -377,7 +384,7 @@ class Collection:
         progress: OnProgress = ignore_progress,
     ) -> "ImportReport":
         """Encode the boxes of a COCO or MegaDetector file as regions."""
-        from rarefind.importing import import_boxes
+        from rarefind.exchange.imports import import_boxes
 
         workers = self._workers(client)
         with self.changing(progress):
@@ -393,7 +400,7 @@ class Collection:
         **choice: Unpack["Choice"],
     ) -> "ExportReport":
         """`Search.export` for all concepts at once, scored in one pass, perhaps on a cluster."""
-        from rarefind.exporting import export
+        from rarefind.exchange.exports import export
 
         searches = [self.concept(concept.name) for concept in self.concepts()]
         return export(
@@ -404,7 +411,7 @@ class Collection:
         self, to: "Target", *, format: str | None = None, overwrite: bool = False
     ) -> "ExportReport":
         """Write every mark ever made, oldest first, as a table that `import_log` reads back."""
-        from rarefind.exporting import export_log
+        from rarefind.exchange.exports import export_log
 
         return export_log(self.store, to, format, overwrite)
 
@@ -412,7 +419,7 @@ class Collection:
         self, to: "Target", *, format: str | None = None, overwrite: bool = False
     ) -> "ExportReport":
         """Write every image's id, path and vector, as a table that `import_vectors` reads back."""
-        from rarefind.exporting import export_vectors
+        from rarefind.exchange.exports import export_vectors
 
         return export_vectors(self.store, self.snapshot, to, format, overwrite)
 
@@ -420,7 +427,7 @@ class Collection:
 
     def learn(self) -> "LearnReport":
         """Learn from the log, and use the result if it helps searches that were held out."""
-        from rarefind.learning import learn
+        from rarefind.learning.run import learn
 
         log_length, report = self.log_length, learn(self)
         self.store.settings.set(_LAST_LEARNING, [log_length, dataclasses.asdict(report)])
@@ -433,14 +440,14 @@ class Collection:
 
     def last_learning(self) -> "tuple[int, LearnReport | None]":
         """The length of the log when `learn` last ran, and what it reported."""
-        from rarefind.learning import LearnReport
+        from rarefind.learning.run import LearnReport
 
         log_length, report = self.store.settings.get(_LAST_LEARNING, (0, None))
         return log_length, report and LearnReport(**report)
 
     def rollback(self) -> None:
         """Go back to what was in use before the latest `learn` that changed something."""
-        from rarefind.learning import roll_back
+        from rarefind.learning.run import roll_back
 
         roll_back(self)
 
@@ -451,7 +458,7 @@ class Collection:
 
     def load_concept(self, path: PathLike, name: str | None = None) -> Search:
         """Add a concept from a file of `Search.write`, under its own name or another."""
-        from rarefind.concept_files import read_concept
+        from rarefind.exchange.concept_files import read_concept
 
         own_name, record = read_concept(self.store, path)
         return Search(self, record).save(own_name if name is None else name)
@@ -460,7 +467,7 @@ class Collection:
         self, concepts: Iterable[str] | None = None, *, client: "Client | None" = None
     ) -> dict[str, Hits]:
         """The matches of some concepts or of all, from one exact pass, perhaps on a cluster."""
-        from rarefind.tagging import tag
+        from rarefind.results.tags import tag
 
         names = [each.name for each in self.concepts()] if concepts is None else as_list(concepts)
         searches = [self.concept(str(name)) for name in names]

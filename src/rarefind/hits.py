@@ -35,12 +35,12 @@ class Hits(list[Hit]):
 
     def to_arrow(self) -> "pyarrow.Table":
         """A row for each hit, and a column for each of its fields."""
-        from rarefind.exporting.rows import hits_table
+        from rarefind.exchange.exports.rows import hits_table
 
         return hits_table(self)
 
     def to_pandas(self) -> "pandas.DataFrame":
-        from rarefind.exchange.writing import as_pandas
+        from rarefind.exchange.formats.writing import as_pandas
 
         return as_pandas(self.to_arrow())
 

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from html import escape
 
 from rarefind.errors import RarefindError
-from rarefind.exchange.cells import printable
+from rarefind.exchange.formats.cells import printable
 from rarefind.hits import Hit
-from rarefind.images.sources import open_file
-from rarefind.images.thumbnails import thumbnail
+from rarefind.media.sources import open_file
+from rarefind.media.thumbnails import thumbnail
 
 MOST_THUMBNAILS = 48
 _THUMBNAIL_SIDE = 160

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rarefind.catalog.filters import Filters, checked_filters, passing_rows
+from rarefind.catalog.lookup import ImageName, checked_box, require_rows
 from rarefind.errors import InvalidInputError
-from rarefind.examples import Example, Region, example_vectors, region_vector
-from rarefind.filters import Filters, checked_filters, passing_rows
 from rarefind.hits import Hit, Hits
-from rarefind.images.sources import PathLike
+from rarefind.indexing.examples import Example, Region, example_vectors, region_vector
 from rarefind.indexing.supplied import as_numbers
-from rarefind.lookup import ImageName, checked_box, require_rows
+from rarefind.media.sources import PathLike
 from rarefind.ranking.calibration import Remaining
-from rarefind.ranking.gallery import WHOLE
 from rarefind.ranking.ranking import Ranking
-from rarefind.ranking.retrieval import Scored
-from rarefind.ranking.survey import Histogram
-from rarefind.scoring import ESTIMATORS
+from rarefind.ranking.score_sample import Histogram
+from rarefind.results.searcher import ESTIMATORS
+from rarefind.retrieval.corpus import WHOLE
+from rarefind.retrieval.retrieval import Scored
 from rarefind.store import Box, Mark, Rows, SearchRecord, Snapshot
 from rarefind.store.searches import now
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     import pyarrow
 
     from rarefind.collection import Collection
-    from rarefind.exporting import Choice, ExportReport, Target
+    from rarefind.exchange.exports import Choice, ExportReport, Target
 
 Images = ImageName | Iterable[ImageName]
 
@@ -252,24 +252,24 @@ class Search:
         **choice: Unpack["Choice"],
     ) -> "ExportReport":
         """Write the matches, or another choice of hits, to a table, an archive or a folder."""
-        from rarefind.exporting import export
+        from rarefind.exchange.exports import export
 
         return export(self.collection, self, to, format=format, overwrite=overwrite, **choice)
 
     def to_arrow(self, **choice: Unpack["Choice"]) -> "pyarrow.Table":
         """The table that `export` writes."""
-        from rarefind.exporting import table
+        from rarefind.exchange.exports import table
 
         return table(self.collection, self, **choice)
 
     def to_pandas(self, **choice: Unpack["Choice"]) -> "pandas.DataFrame":
-        from rarefind.exchange.writing import as_pandas
+        from rarefind.exchange.formats.writing import as_pandas
 
         return as_pandas(self.to_arrow(**choice))
 
     def write(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Save the query and marks to a file, for `Collection.load_concept` elsewhere."""
-        from rarefind.concept_files import write_concept
+        from rarefind.exchange.concept_files import write_concept
 
         write_concept(self, path, overwrite=overwrite)
 

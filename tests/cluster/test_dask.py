@@ -10,7 +10,7 @@ from rarefind import Collection
 from rarefind.errors import ClusterError
 from rarefind.indexing import cluster as coordination
 from rarefind.indexing import intake
-from rarefind.ranking import shards
+from rarefind.retrieval import shards
 from tests.cluster.servers import LOOPBACK, dask_cluster, free_ports, wait_until
 from tests.pictures import save_picture
 
@@ -24,13 +24,11 @@ def local(tmp_path_factory, many):
 
 @contextmanager
 def on_workers(client, statement, undo):
-    client.run(
-        exec, f"import dataclasses, os, time, rarefind.indexing.batches as b; {statement}", {}
-    )
+    client.run(exec, f"import dataclasses, os, time, rarefind.indexing.jobs as b; {statement}", {})
     try:
         yield
     finally:
-        client.run(exec, f"import rarefind.indexing.batches as b; {undo}", {})
+        client.run(exec, f"import rarefind.indexing.jobs as b; {undo}", {})
 
 
 def slowed(client):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance
 
+from rarefind.catalog.events import burst_pairs
 from rarefind.errors import InvalidInputError, NotFoundError
-from rarefind.events import burst_pairs
 from tests.pictures import picture, save_picture
 
 SURVEY = {

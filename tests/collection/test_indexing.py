@@ -8,7 +8,8 @@ import pytest
 
 from rarefind import Collection
 from rarefind.errors import InvalidInputError, NotFoundError
-from rarefind.indexing import batches, intake, scan
+from rarefind.indexing import intake, scan
+from rarefind.indexing import jobs as batches
 from tests.pictures import picture_bytes, save_picture
 
 

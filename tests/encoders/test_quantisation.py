@@ -9,10 +9,10 @@ from safetensors.numpy import load_file, save_file
 from scipy.linalg import hadamard as sylvester
 
 from rarefind.encoders import onnx_pictures
-from rarefind.encoders.audit import Audited
 from rarefind.encoders.checkpoint import find_checkpoint
 from rarefind.encoders.families import shape_of
 from rarefind.encoders.quantisation import hadamard, quantise_weight
+from rarefind.encoders.spot_check import SpotChecked
 
 
 def model_and_pixels(folder, pictures):
@@ -74,7 +74,7 @@ class Towers:
 
     def __init__(self):
         self.exact_pictures = 0
-        self.audited = Audited(self.fast, self.exact)
+        self.audited = SpotChecked(self.fast, self.exact)
 
     def fast(self, errors):
         return np.c_[np.ones(len(errors)), errors]
@@ -106,7 +106,7 @@ def test_no_thread_slips_past_the_first_checks():
             all_checking.wait()
         return towers.exact(errors)
 
-    audited = Audited(towers.fast, exact)
+    audited = SpotChecked(towers.fast, exact)
     with ThreadPoolExecutor(6) as pool:
         assert not np.vstack([*pool.map(audited, np.full((6, 4), 0.5))])[:, 1].any()
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rarefind.exchange.references import AmbiguousReferenceError, ImageFinder
+from rarefind.exchange.imports.references import AmbiguousReferenceError, ImageFinder
 from rarefind.store import FileRecord, ImageRecord, Store
 
 PATHS = [

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rarefind.errors import InvalidInputError, NotFoundError
-from rarefind.exchange.cells import day_comes_first, parse_time
-from rarefind.exchange.table import KEY_COLUMNS, MAX_TABLE_BYTES, read_table
-from rarefind.exchange.writing import new_file, write_table
+from rarefind.exchange.formats.cells import day_comes_first, parse_time
+from rarefind.exchange.formats.table import KEY_COLUMNS, MAX_TABLE_BYTES, read_table
+from rarefind.exchange.formats.writing import new_file, write_table
 
 CLEAN = 'image,label\n007,héron\na/b c.jpg,"lynx, young"\n'
 

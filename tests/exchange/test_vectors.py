@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from rarefind.errors import InvalidInputError
-from rarefind.exchange.vectors import read_vectors
+from rarefind.exchange.formats.vectors import read_vectors
 
 IDS = ["007", "8", "10"]
 VECTORS = np.random.default_rng(0).integers(-99, 99, (3, 12)) / 8

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from rarefind import Collection
-from rarefind.ranking import candidates, table
+from rarefind.retrieval import candidates
+from rarefind.retrieval import point_set as table
 from tests.ranking.world import World, ids, rows
 
 COUNT = 24_576

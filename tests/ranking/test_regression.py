@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from rarefind.ranking import regression
-from rarefind.ranking.model import Model, kernel
-from rarefind.ranking.regression import Evidence, regress
-from rarefind.ranking.space import fit_space
-from rarefind.ranking.training import constraints
+from rarefind.estimators.feedback import regression
+from rarefind.estimators.feedback.model import Model, kernel
+from rarefind.estimators.feedback.regression import Evidence, regress
+from rarefind.estimators.space import fit_space
+from rarefind.learning.fitting import constraints
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from rarefind.cli import app
 from rarefind.errors import ConflictError, EncoderError, InvalidInputError, NotFoundError
-from rarefind.ranking import shards
+from rarefind.retrieval import shards
 from tests.ranking.world import rows
 
 

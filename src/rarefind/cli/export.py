@@ -66,7 +66,7 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write a concept's matches, the tags of all concepts, the log or the vectors."""
-    from rarefind import exporting
+    from rarefind.exchange import exports as exporting
 
     filters = options.gather_filters(
         folder, taken_from, taken_to, camera, where, without, without_concept

@@ -9,7 +9,7 @@ from rarefind.cli.common import listed_names
 from rarefind.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from rarefind.filters import Filters
+    from rarefind.catalog.filters import Filters
 
 _PANEL = "Filters"
 

@@ -21,7 +21,7 @@ from rarefind.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from rarefind.importing import ImportReport
+    from rarefind.exchange.imports import ImportReport
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -165,7 +165,7 @@ def metadata(
 
 
 def _print(report: "ImportReport", noun: str, as_json: bool) -> None:
-    from rarefind.exchange.table import some
+    from rarefind.exchange.formats.table import some
 
     if as_json:
         print_json(report)

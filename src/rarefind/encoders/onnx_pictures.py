@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from rarefind.encoders.audit import Audited, PictureTower
 from rarefind.encoders.base import Floats, Pixels
 from rarefind.encoders.cache import cached
 from rarefind.encoders.checkpoint import Checkpoint
 from rarefind.encoders.families import Shape, picture_tower
 from rarefind.encoders.session import Session
+from rarefind.encoders.spot_check import PictureTower, SpotChecked
 
 
 def float32_tower(checkpoint: Checkpoint, shape: Shape) -> PictureTower:
@@ -37,7 +37,7 @@ def fastest_tower(checkpoint: Checkpoint, shape: Shape) -> PictureTower:
     # The verdict is kept, so that a close race cannot give other vectors on another day.
     verdict = cached(f"{checkpoint.revision}/faster-on-{_processor()}", race)
     if (verdict / "int8").exists():
-        return Audited(int8, float32)
+        return SpotChecked(int8, float32)
     return float32_tower(checkpoint, shape)
 
 

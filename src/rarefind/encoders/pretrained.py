@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rarefind.encoders import onnx_pictures
-from rarefind.encoders.audit import PictureTower
 from rarefind.encoders.base import EncoderIdentity, Floats, usable_cores
 from rarefind.encoders.checkpoint import TOKENIZER_FILES, Checkpoint, find_checkpoint
 from rarefind.encoders.families import Shape, shape_of
+from rarefind.encoders.spot_check import PictureTower
 from rarefind.encoders.text import SiglipText
 from rarefind.encoders.torch_model import TorchModel, find_gpu, measure_shape
 from rarefind.errors import EncoderError

@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from rarefind.encoders.audit import Audited, PictureTower
 from rarefind.encoders.base import Floats, Pixels, gist
 from rarefind.encoders.cache import cached
 from rarefind.encoders.checkpoint import TOKENIZER_FILES, Checkpoint
 from rarefind.encoders.families import Shape, colour_statistics
+from rarefind.encoders.spot_check import PictureTower, SpotChecked
 from rarefind.encoders.text import check_length, tidy
 from rarefind.errors import EncoderError, RarefindError, import_extra
 
@@ -78,7 +78,7 @@ class TorchModel:
     def picture_tower(self) -> PictureTower:
         if self._device == "cpu":
             return self.encode
-        return Audited(partial(self.encode, half=True), self.encode)
+        return SpotChecked(partial(self.encode, half=True), self.encode)
 
     def encode(self, pixels: Pixels, *, half: bool = False) -> Floats:
         torch = self._torch

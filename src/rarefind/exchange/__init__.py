@@ -1,1 +1,1 @@
-"""Tables, vectors, boxes and folders of pictures, read from and written for other tools."""
+"""In and out of a collection: imports, exports, concept files and backups."""

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from rarefind import __version__
 from rarefind.encoders import Encoder, EncoderIdentity, load_encoder
 from rarefind.errors import ClusterError, StorageError, import_extra
-from rarefind.images.sources import File, open_file
-from rarefind.indexing.batches import Failure
+from rarefind.indexing.jobs import Failure
 from rarefind.indexing.workers import Job, Result, file_of, run_ahead
+from rarefind.media.sources import File, open_file
 
 if TYPE_CHECKING:
     from distributed import Client, Future

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from rarefind.images.sources import File, stamp_of
-from rarefind.indexing.batches import Encoded, Failure, Identified, encode_files, identify_files
+from rarefind.indexing.jobs import Encoded, Failure, Identified, encode_files, identify_files
 from rarefind.indexing.report import IndexReport, OnProgress, Progress, Skipped
 from rarefind.indexing.scan import Backlog
 from rarefind.indexing.workers import Workers
+from rarefind.media.sources import File, stamp_of
 from rarefind.store import FileRecord, Store
 
 COMMIT_SECONDS = 0.5

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from rarefind.catalog.lookup import intact_file
 from rarefind.errors import InvalidInputError
-from rarefind.indexing.batches import EncodedRegions, Failure, RegionJob, encode_regions
 from rarefind.indexing.intake import COMMIT_SECONDS
+from rarefind.indexing.jobs import EncodedRegions, Failure, RegionJob, encode_regions
 from rarefind.indexing.report import IndexReport, OnProgress, Progress, Skipped
 from rarefind.indexing.tiles import tile_boxes
 from rarefind.indexing.workers import Workers
-from rarefind.lookup import intact_file
 from rarefind.store import Box, Store
 
 _ROWS_AT_ONCE = 1024

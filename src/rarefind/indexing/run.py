@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from rarefind.errors import InvalidInputError, NotFoundError
-from rarefind.images.formats import IMAGE_SUFFIXES, UNSUPPORTED
-from rarefind.images.sources import PathLike, file_paths, folder_path, is_folder, stamp_of
 from rarefind.indexing.intake import Intake
 from rarefind.indexing.regions import add_tiles, untiled_rows
 from rarefind.indexing.report import IndexReport, OnProgress, Skipped
 from rarefind.indexing.scan import Backlog, Scan
 from rarefind.indexing.workers import Workers
+from rarefind.media.formats import IMAGE_SUFFIXES, UNSUPPORTED
+from rarefind.media.sources import PathLike, file_paths, folder_path, is_folder, stamp_of
 from rarefind.store import Store
 
 

@@ -6,10 +6,10 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from rarefind.images.formats import UNSUPPORTED
-from rarefind.images.sources import File, is_url, stamp_of
-from rarefind.images.walk import Listing, list_directory, walk
 from rarefind.indexing.report import IndexReport, OnProgress, Progress, Skipped
+from rarefind.media.formats import UNSUPPORTED
+from rarefind.media.sources import File, is_url, stamp_of
+from rarefind.media.walk import Listing, list_directory, walk
 from rarefind.store import CATALOG_NAME, FileRecord, Store
 
 MAX_FILE_BYTES = 4 << 30

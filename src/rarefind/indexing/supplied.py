@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rarefind.errors import ConflictError, InvalidInputError
-from rarefind.images.sources import PathLike, file_paths
+from rarefind.media.sources import PathLike, file_paths
 from rarefind.store import FileRecord, ImageRecord, Store
 
 MAX_DIMENSIONS = 8192

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 
 from rarefind.encoders import Encoder
 from rarefind.encoders.base import usable_cores
-from rarefind.images.sources import File, is_url
+from rarefind.media.sources import File, is_url
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rarefind.ranking.space import Floats, Mask
-from rarefind.ranking.survey import Survey
+from rarefind.estimators.space import Floats, Mask
+from rarefind.ranking.score_sample import Survey
 
 Doubles = NDArray[np.float64]
 

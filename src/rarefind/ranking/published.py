@@ -3,8 +3,8 @@
 import numpy as np
 
 from rarefind.estimators.moments import Moments
-from rarefind.ranking.gallery import Gallery
-from rarefind.ranking.space import Floats, Mask, Points
+from rarefind.estimators.space import Floats, Mask, Points
+from rarefind.retrieval.corpus import Gallery
 
 FEWEST_POSITIVES = 2
 

@@ -4,16 +4,16 @@ from functools import cached_property
 
 import numpy as np
 
+from rarefind.estimators.feedback.model import Model
+from rarefind.estimators.feedback.regression import MOST_ANCHORS, Evidence, regress
+from rarefind.estimators.space import Floats, Mask, Rows
 from rarefind.ranking import suggestions
 from rarefind.ranking.calibration import Calibration, Doubles, Remaining
-from rarefind.ranking.evidence import Answers, Query, gather_teachers
-from rarefind.ranking.gallery import Gallery
-from rarefind.ranking.model import Model
 from rarefind.ranking.published import FEWEST_POSITIVES, PublishedScorer
-from rarefind.ranking.regression import MOST_ANCHORS, Evidence, regress
-from rarefind.ranking.retrieval import FIRST_DEPTH, Retrieval, Scored, Shortlist
-from rarefind.ranking.space import Floats, Mask, Rows
-from rarefind.ranking.survey import Histogram, Survey, take_survey
+from rarefind.ranking.score_sample import Histogram, Survey, take_survey
+from rarefind.ranking.training_set import Answers, Query, gather_teachers
+from rarefind.retrieval.corpus import Gallery
+from rarefind.retrieval.retrieval import FIRST_DEPTH, Retrieval, Scored, Shortlist
 
 GUESSES = 30
 IMAGES_FOR_EACH_GUESS = 50

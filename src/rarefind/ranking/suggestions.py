@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rarefind.ranking.regression import NOISE, Posterior
-from rarefind.ranking.space import Floats, Mask, Points, Rows
+from rarefind.estimators.feedback.regression import NOISE, Posterior
+from rarefind.estimators.space import Floats, Mask, Points, Rows
 
 POOL = 150
 """Suggestions come from this many of the best unmarked images that differ from one another."""

@@ -5,12 +5,13 @@ from typing import Annotated, Self, cast
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, model_validator
 
-from rarefind import Collection, Hit, browsing
-from rarefind.filters import Filters as CheckedFilters
-from rarefind.learning import LearnReport
+from rarefind import Collection, Hit
+from rarefind.catalog.filters import Filters as CheckedFilters
+from rarefind.catalog.records import ImageInfo
+from rarefind.learning.run import LearnReport
 from rarefind.ranking.calibration import Remaining
-from rarefind.ranking.survey import Histogram
-from rarefind.records import ImageInfo
+from rarefind.ranking.score_sample import Histogram
+from rarefind.results import pages as browsing
 from rarefind.web import limits
 from rarefind.web.background import JobState
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from rarefind import browsing
+from rarefind.results import pages as browsing
 from rarefind.web import limits, schemas
 from rarefind.web.background import JobState
 from rarefind.web.routes.common import Server

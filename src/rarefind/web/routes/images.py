@@ -9,8 +9,8 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
-from rarefind import browsing
-from rarefind.records import ImageInfo
+from rarefind.catalog.records import ImageInfo
+from rarefind.results import pages as browsing
 from rarefind.web import schemas
 from rarefind.web.routes.common import Server, attachment
 

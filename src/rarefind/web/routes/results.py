@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from fastapi import APIRouter
 
-from rarefind import Search, browsing
+from rarefind import Search
+from rarefind.results import pages as browsing
 from rarefind.web import schemas
 from rarefind.web.routes.common import Key, Server, open_search
 

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
 
-from rarefind import Collection, Region, Search, browsing
+from rarefind import Collection, Region, Search
 from rarefind.errors import NotFoundError
+from rarefind.results import pages as browsing
 from rarefind.web import limits, schemas
 from rarefind.web.routes.common import Key, Server, open_search
 from rarefind.web.routes.images import Jpeg

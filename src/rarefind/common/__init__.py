@@ -1,0 +1,1 @@
+"""What several layers need, and knows nothing of pictures or collections."""

@@ -1,0 +1,32 @@
+"""The kinds of array that pass between the layers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Rows = NDArray[np.int64]
+RowsLike = Sequence[int] | Rows
+
+
+def mask_of(rows: RowsLike, length: int) -> Mask:
+    """True at `rows`. Any that are past `length` came after a snapshot, and are left out."""
+    rows, mask = np.asarray(rows, np.int64), np.zeros(length, bool)
+    mask[rows[rows < length]] = True
+    return mask
+
+
+def spread_rows(total: int, count: int) -> Rows:
+    """Up to `count` of `total` rows, at random but always the same ones."""
+    return np.sort(np.random.default_rng(0).choice(total, min(count, total), replace=False))
+
+
+def highest(values: NDArray[np.floating] | Rows, count: int) -> Rows:
+    """Where the `count` highest values are, highest first."""
+    places = np.arange(len(values))
+    if count < len(values):
+        places = np.argpartition(-values, count)[:count]
+    return places[np.argsort(-values[places])]

@@ -1,0 +1,152 @@
+"""From marks to a model: Gaussian process regression of yes = 1 and no = 0 around the query.
+
+The prior mean is the query's score, which is near 0 for most images since the concept is rare.
+So the model moves smoothly away from the query as marks arrive, and needs neither kind of mark.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarefind.estimators.feedback.model import Model, kernel
+from rarefind.estimators.moments import row_blocks
+from rarefind.estimators.space import Floats, Mask, Points, Rows
+
+Matrix = NDArray[np.float64]
+
+NOISE = 0.7
+NOISE_FACTORS = np.array([0.25, 0.5, 1, 2, 4])
+MOST_ANCHORS = 1024
+GUESS_NOISE = 2.0
+GUESS_BOOST = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Points that are known to show the concept, or not to."""
+
+    points: Points
+    relevant: Mask
+    examples: int = 0
+    """How many of the first points are the query's examples, rather than marks."""
+
+    def noise(self) -> Matrix:
+        """Each point's variance. A long run of no marks weighs no more than a short one.
+
+        It shows that the concept is rare, not that the query points the wrong way.
+        """
+        yes, no = self.relevant.sum(), (~self.relevant).sum()
+        imbalance = min(no, 50) / (yes + 2 + 10 * bool(self.examples))
+        return NOISE * np.where(self.relevant, 1, max(1.0, imbalance))
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """A model with what is needed to say how sure it is, and to add to it."""
+
+    model: Model
+    anchors: slice
+    """Which of the model's anchors come from the evidence."""
+    precision: Matrix
+    """G in cov(x, y) = k(x, y) - k(x, anchors) G k(anchors, y)."""
+    evidence: Evidence
+    leverage: Matrix
+    """For each point of the evidence, how far its fitted value follows its own label."""
+
+    def covariance(self, points: Points, duals: Floats) -> Matrix:
+        links = self._links(points)
+        return kernel(points.cosines(duals)) - links @ self.precision @ links.T
+
+    def with_guesses(self, points: Points) -> Model:
+        """Lean on the best unmarked points as weak yes marks.
+
+        They carry the model from the marks along the collection's own clusters, and from a text
+        to what the text finds.
+        """
+        duals = self.model.space.duals(points)
+        fitted = self.model.fitted(points)
+        surprise = np.clip(GUESS_BOOST * fitted, np.minimum(fitted, 0), 1) - fitted
+        covariance = self.covariance(points, duals) + GUESS_NOISE * np.eye(len(points))
+        weights = np.linalg.solve(covariance, surprise)
+        adjusted = self.model.weights.copy()
+        adjusted[self.anchors] -= self.precision @ (weights @ self._links(points))
+        return replace(self.model, weights=adjusted).extended(points, duals, weights)
+
+    def held_out_scores(self, model: Model) -> Floats:
+        """The score that `model` would give each point of the evidence, were it not marked."""
+        points, labels = self.evidence.points, self.evidence.relevant
+        held_out = labels - (labels - _fitted(model, points)) / (1 - self.leverage)
+        return model.emphasised(points, (held_out - model.text_scores(points)).astype(np.float32))
+
+    def _links(self, points: Points) -> Floats:
+        return kernel(points.cosines(self.model.duals[self.anchors]))
+
+
+def regress(prior: Model, evidence: Evidence) -> Posterior:
+    """Exact for up to MOST_ANCHORS points. More are all fitted, through that many anchors."""
+    points = evidence.points
+    residuals = evidence.relevant.astype(np.float64) - _fitted(prior, points)
+    anchors = _anchor_rows(evidence)
+    duals = prior.space.duals(points[anchors])
+    gram = kernel(points[anchors].cosines(duals)).astype(np.float64)
+    if not len(points):
+        weights, precision, leverage = residuals, gram, residuals
+    elif len(anchors) == len(points):
+        weights, precision, leverage = _exact(gram, residuals, evidence.noise())
+    else:
+        weights, precision, leverage = _projected(gram, duals, points, residuals, evidence.noise())
+    model = prior.extended(points[anchors], duals, weights, evidence.relevant[anchors])
+    own = slice(len(prior.weights), len(model.weights))
+    return Posterior(model, own, precision, evidence, leverage)
+
+
+def _fitted(model: Model, points: Points) -> Matrix:
+    blocks = row_blocks(len(points), len(model.weights))
+    return np.concatenate([np.zeros(0), *(model.fitted(points[block]) for block in blocks)])
+
+
+def _exact(gram: Matrix, residuals: Matrix, noise: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """Solve with the noise scaled as the leave-one-out errors ask: slips and vague concepts
+    raise it, and clean marks lower it."""
+    scale = noise**-0.5
+    values, vectors = np.linalg.eigh(gram * np.outer(scale, scale))
+    vectors *= scale[:, None]
+    inverses = 1 / (values[:, None] + NOISE_FACTORS)
+    errors = vectors @ (inverses * (residuals @ vectors)[:, None]) / (vectors**2 @ inverses)
+    likelihood = -len(gram) / 2 * np.log((errors**2).sum(axis=0) + 1e-12)
+    factor = np.exp(
+        np.average(np.log(NOISE_FACTORS), weights=np.exp(likelihood - likelihood.max()))
+    )
+    precision = (vectors / (values + factor)) @ vectors.T
+    return precision @ residuals, precision, 1 - np.diag(precision) * noise * factor
+
+
+def _projected(
+    gram: Matrix, duals: Floats, points: Points, residuals: Matrix, noise: Matrix
+) -> tuple[Matrix, Matrix, Matrix]:
+    """Ridge regression on the span of the anchors (Rasmussen and Williams, section 8.3.4)."""
+    basis = np.linalg.inv(np.linalg.cholesky(gram + 1e-3 * np.eye(len(gram)))).T
+    features = np.empty((len(points), len(gram)), np.float32)
+    for block in row_blocks(*features.shape):
+        features[block] = kernel(points[block].cosines(duals)) @ basis.astype(np.float32)
+    features *= (noise**-0.5)[:, None]
+    identity = np.eye(len(gram))
+    spread = np.linalg.inv(features.T @ features + identity)
+    weights = basis @ spread @ ((residuals * noise**-0.5).astype(np.float32) @ features)
+    leverage = np.vecdot(features @ spread.astype(np.float32), features)
+    return weights, basis @ (identity - spread) @ basis.T, leverage
+
+
+def _anchor_rows(evidence: Evidence) -> Rows:
+    """An even spread of the yes points, and the no points that look most like them."""
+    if len(evidence.points) <= MOST_ANCHORS:
+        return np.arange(len(evidence.points))
+    yes, no = np.flatnonzero(evidence.relevant), np.flatnonzero(~evidence.relevant)
+    room = min(len(yes), max(MOST_ANCHORS // 2, MOST_ANCHORS - len(no)))
+    yes = yes[np.linspace(0, len(yes) - 1, room).astype(np.int64)]
+    likeness = (evidence.points.centred @ evidence.points[yes].units.sum(axis=0))[no]
+    # Half of the no anchors are the hardest; the others stand for all the rest.
+    hard, easy = np.split(no[np.argsort(-likeness, kind="stable")], [(MOST_ANCHORS - room) // 2])
+    spread = np.linspace(0, len(easy) - 1, MOST_ANCHORS - room - len(hard)).astype(np.int64)
+    return np.sort(np.concatenate([yes, hard, easy[spread]]))

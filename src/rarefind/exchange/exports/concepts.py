@@ -1,0 +1,232 @@
+"""Export the images of one concept or of several, as a table, boxes, pictures or keywords."""
+
+import json
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias, TypedDict, Unpack
+
+import pyarrow as pa
+
+from rarefind.catalog.lookup import intact_file
+from rarefind.errors import InvalidInputError, NotFoundError, UnreadableImageError
+from rarefind.exchange.bulk import many_rows
+from rarefind.exchange.exports.rows import Selection, select, table_parts
+from rarefind.exchange.exports.target import (
+    FOLDER_FORMATS,
+    FORMATS,
+    TABLE_FORMATS,
+    ExportReport,
+    Target,
+    chosen_format,
+    local_path,
+    opened,
+)
+from rarefind.exchange.formats.boxes import FoundBox, coco_document
+from rarefind.exchange.formats.cells import NEGATIVE_PREFIX, folded, printable
+from rarefind.exchange.formats.folders import PictureArchive, place, safe_name, zip_entry
+from rarefind.exchange.formats.writing import write_table, writing
+from rarefind.exchange.formats.xmp import write_sidecars
+from rarefind.exchange.imports.references import picture_roots
+from rarefind.indexing.report import Skipped
+from rarefind.media.sources import File, is_url, open_file, reason
+from rarefind.results.tags import tag
+from rarefind.store import ImageRecord, Store
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from rarefind.collection import Collection
+    from rarefind.search import Search
+
+Searches: TypeAlias = "Search | Sequence[Search]"
+
+
+class Choice(TypedDict, total=False):
+    """Which images of a concept to export. The default is its matches."""
+
+    top: int | None
+    """This many of the best hits instead."""
+    marked: bool | None
+    """Only the images that a person marked yes (True) or no (False) instead."""
+    negatives: bool
+    """The no marks as well."""
+    by_event: bool
+    """Only the best image of each event."""
+
+
+def table(photos: "Collection", searches: Searches, **choice: Unpack[Choice]) -> pa.Table:
+    """The table that `export` writes: a row for each image of each concept."""
+    return pa.concat_tables(table_parts(photos, _selections(searches, choice)))
+
+
+def export(
+    photos: "Collection",
+    searches: Searches,
+    to: Target,
+    *,
+    format: str | None = None,
+    overwrite: bool = False,
+    client: "Client | None" = None,
+    **choice: Unpack[Choice],
+) -> ExportReport:
+    """Write these concepts to a file or folder. The format defaults to what its name implies.
+
+    `overwrite` lets a single file be replaced. Nothing in a folder ever is.
+    """
+    format = chosen_format(to, format, FORMATS)
+    if format in FOLDER_FORMATS:
+        selections = _selections(searches, choice, client)
+        if format.startswith("xmp"):
+            return _write_keywords(photos.store, selections, local_path(to), format)
+        # Pictures of different concepts, or a yes and a no, must never end up mixed.
+        if isinstance(searches, Sequence) or choice.get("negatives"):
+            format = {"copies": "classes", "links": "class-links"}.get(format, format)
+        return _write_pictures(photos.store, selections, local_path(to), format)
+    with opened(to, overwrite) as file:
+        selections = _selections(searches, choice, client)
+        if format in TABLE_FORMATS:
+            with many_rows():
+                count = write_table(table_parts(photos, selections), file, format)
+            return ExportReport(count, format)
+        return (_write_zip if format == "zip" else _write_coco)(photos, selections, file)
+
+
+@many_rows()
+def _selections(
+    searches: Searches, choice: Choice, client: "Client | None" = None
+) -> list[Selection]:
+    if not isinstance(searches, Sequence):
+        return [select(searches, **choice)]
+    if not searches:
+        raise NotFoundError("There is no concept to export. Save a search to make one.")
+    if choice.get("top") is not None or choice.get("marked") is not None:
+        return [select(search, **choice) for search in searches]
+    matches = tag(searches, searches[0].collection.shard_mapper(client))
+    return [select(*pair, **choice) for pair in zip(searches, matches, strict=True)]
+
+
+def _pictures(
+    store: Store, selections: list[Selection], skipped: list[Skipped]
+) -> Iterator[tuple[File, str]]:
+    """Each readable picture with the name of its class folder. The others go to `skipped`."""
+    taken: set[str] = set()
+    for selection in selections:
+        name = safe_name(selection.concept)
+        while folded(name) in taken:
+            name += "_"
+        taken.add(folded(name))
+        for hit, row in zip(selection.hits, selection.rows, strict=True):
+            file = intact_file(store, row)
+            problem = _why_unreadable(file) if hit.path else "it has no picture file"
+            if file and not problem:
+                yield file, NEGATIVE_PREFIX + name if hit.mark is False else name
+            else:
+                skipped.append(Skipped(hit.path or hit.id, problem))
+
+
+def _why_unreadable(file: File | None) -> str:
+    if file is None:
+        return "it is offline, gone or edited since it was indexed"
+    try:
+        if not is_url(file.path):
+            with open_file(file.path):
+                pass
+    except OSError as error:
+        return f"it {reason(error)}"
+    return ""
+
+
+def _require_some(count: int, skipped: list[Skipped]) -> None:
+    if skipped and not count:
+        path, problem = skipped[0]
+        raise NotFoundError(f"No picture could be exported. The first is {path}: {problem}.")
+
+
+def _write_pictures(
+    store: Store, selections: list[Selection], folder: Path, format: str
+) -> ExportReport:
+    by_class = format.startswith("class")
+    skipped: list[Skipped] = []
+    pictures = list(_pictures(store, selections, skipped))
+    _require_some(len(pictures), skipped)
+    with writing(folder):
+        for name in {name if by_class else "" for _, name in pictures} | {""}:
+            (folder / name).mkdir(parents=True, exist_ok=True)
+    placed = [
+        place(file, folder / name if by_class else folder, link=format.endswith("links"))
+        for file, name in pictures
+    ]
+    return ExportReport(len(placed), format, placed.count(False), skipped)
+
+
+def _write_zip(photos: "Collection", selections: list[Selection], file: BinaryIO) -> ExportReport:
+    skipped: list[Skipped] = []
+    pictures = list(_pictures(photos.store, selections, skipped))
+    _require_some(len(pictures), skipped)
+    with zipfile.ZipFile(file, "w") as archive:
+        with archive.open(zip_entry("images.csv"), "w", force_zip64=True) as member:
+            write_table(table_parts(photos, selections), member, "csv")
+        members = PictureArchive(archive)
+        for picture, name in pictures:
+            members.add(picture, name)
+        if skipped:  # whoever downloads the archive sees no report
+            lines = "".join(f"{path}: {problem}\n" for path, problem in skipped)
+            archive.writestr("skipped.txt", printable(lines))
+    return ExportReport(len(pictures), "zip", skipped=skipped)
+
+
+def _write_coco(photos: "Collection", selections: list[Selection], file: BinaryIO) -> ExportReport:
+    found, skipped = [], []
+    for selection in selections:
+        records = photos.store.images.records(selection.rows)
+        for hit, record in zip(selection.hits, records, strict=True):
+            if size := _size(record, hit.path):
+                concept = None if hit.mark is False else selection.concept
+                score = 1.0 if hit.mark else round(hit.probability, 6)
+                found.append(FoundBox(printable(hit.path or ""), *size, concept, hit.box, score))
+            else:
+                skipped.append(Skipped(hit.path or hit.id, "its size in pixels is not known"))
+    _require_some(len(found), skipped)
+    document = coco_document([selection.concept for selection in selections], found)
+    file.write(json.dumps(document).encode())
+    return ExportReport(len(found), "coco", skipped=skipped)
+
+
+def _size(record: ImageRecord, path: str | None) -> tuple[int, int] | None:
+    """A picture's size: from the catalog, or from its file if it came as a vector."""
+    if path is None:
+        return None
+    if record.width and record.height:
+        return record.width, record.height
+    from rarefind.media.decode import decode
+
+    try:
+        with open_file(path) as file:
+            picture = decode(file, 1, preview=True)
+    except (OSError, UnreadableImageError):
+        return None
+    return picture.width, picture.height
+
+
+def _write_keywords(
+    store: Store, selections: list[Selection], folder: Path, format: str
+) -> ExportReport:
+    keywords: dict[str, set[str]] = {}
+    skipped = []
+    for selection in selections:
+        if any(hit.mark is False for hit in selection.hits):
+            raise InvalidInputError(
+                "A keyword cannot say no. Export the no marks in another format."
+            )
+        skipped += [
+            Skipped(hit.id, "it has no picture file") for hit in selection.hits if not hit.path
+        ]
+        for file in store.files.of_images(selection.rows):
+            if not file.missing:
+                keywords.setdefault(file.path, set()).add(selection.concept)
+    _require_some(len(keywords), skipped)
+    count, new = write_sidecars(
+        keywords, picture_roots(store, keywords), folder, short_names=format == "xmp-short"
+    )
+    return ExportReport(count, format, count - new, skipped)

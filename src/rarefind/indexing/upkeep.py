@@ -1,0 +1,153 @@
+"""Looking after a collection: moved drives, dropped folders and damaged files."""
+
+import os
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rarefind.catalog.filters import indexed_folder
+from rarefind.catalog.lookup import intact_file
+from rarefind.errors import InvalidInputError, NotFoundError, StorageError
+from rarefind.indexing.workers import Workers
+from rarefind.media.sources import PathLike, Stamp, folder_path, is_folder
+from rarefind.media.walk import list_directory
+from rarefind.store import FileRecord, Store
+from rarefind.store.images import Table
+
+_CLOCK_GRAIN_NS = 2_000_000_000  # FAT and some network drives round times to two seconds.
+_ROWS_AT_ONCE = 65536
+
+
+@dataclass(frozen=True)
+class RelinkReport:
+    relinked: int
+    """Files found at the new place with the same size and time modified."""
+    unconfirmed: int
+    """Files that differ or are not there. The next `index` reads those that exist."""
+
+
+@dataclass
+class CheckReport:
+    vectors: int = 0
+    rebuilt: int = 0
+    unrepaired: list[str] = field(default_factory=list)
+    """Images with a damaged vector and no picture at hand to rebuild it from."""
+
+
+def relink(store: Store, old: PathLike, new: PathLike) -> RelinkReport:
+    source, target = indexed_folder(store, old), folder_path(new)
+    if not is_folder(target):
+        raise NotFoundError(f"There is no folder at {new}.")
+    relinked = unconfirmed = 0
+    with store.database.writing():
+        files = store.files
+        moves = [(d, target + d.removeprefix(source)) for d in files.directories(source)]
+        if {to for _, to in moves} & {directory for directory, _ in moves}:
+            raise InvalidInputError(f"{old} and {new} overlap. Index {new} instead.")
+        for directory, destination in moves:
+            stamps = {os.fsdecode(f[0]): f[1:] for f in list_directory(destination).files}
+            before, after = files.in_directory(directory), []
+            for file in before:
+                name = file.path.removeprefix(directory)
+                if file.image is None or files.at(destination + name):
+                    continue
+                if name in stamps and (stamp := _confirmed(file.stamp, stamps[name])):
+                    after.append(FileRecord(destination + name, stamp, file.image))
+                    relinked += 1
+                else:
+                    after.append(file._replace(path=destination + name, missing=name not in stamps))
+                    unconfirmed += not file.missing
+            files.record(after)
+            files.remove(before)
+        if unconfirmed and not len(files.images_in(target)):
+            raise NotFoundError(f"None of the files of {old} is in {new}, so nothing was changed.")
+        store.folders.move(source, target)
+    return RelinkReport(relinked, unconfirmed)
+
+
+def _confirmed(known: Stamp | None, found: Stamp) -> Stamp | None:
+    """The stamp to record if `found` is a copy of the `known` file, which changes its ctime."""
+    if known is None:
+        return (*found[:2], None)
+    is_timed = isinstance(known[1], int) and isinstance(found[1], int)
+    same_time = abs(known[1] - found[1]) <= _CLOCK_GRAIN_NS if is_timed else known[1] == found[1]
+    if known[0] != found[0] or not same_time:
+        return None
+    return found if known[2] is not None else (*found[:2], None)
+
+
+def drop(store: Store, folder: PathLike) -> int:
+    """Forget a folder's files, and count the images that left with them."""
+    folder = indexed_folder(store, folder)
+    with store.database.writing():
+        before = store.images.snapshot().present.sum()
+        for directory in store.files.directories(folder):
+            store.files.remove(store.files.in_directory(directory))
+        store.folders.remove("indexed", folder)
+        store.folders.remove("tiled", folder)
+        if folder.startswith(tuple(store.folders.all("indexed"))):
+            store.folders.add("dropped", folder)  # Or indexing its parent would bring it back.
+        return int(before - store.images.snapshot().present.sum())
+
+
+def check(store: Store, workers: Workers) -> CheckReport:
+    """Verify the catalog and every vector, and encode damaged ones again. Marks are only read."""
+    _check_catalog(store)
+    report = CheckReport()
+    tables: tuple[Table, ...] = ("images", "regions")
+    for table in tables:
+        with store.database.writing():
+            vectors = store.images.vectors(table)
+            vectors.restore_length()
+        report.vectors += len(vectors)
+        for start in range(0, len(vectors), _ROWS_AT_ONCE):
+            damaged = store.images.damaged(table, start, min(start + _ROWS_AT_ONCE, len(vectors)))
+            _rebuild(store, workers, table, damaged.tolist(), report)
+    store.files.retry_skipped()
+    store.cache.clear()
+    return report
+
+
+def _check_catalog(store: Store) -> None:
+    database = store.database
+    if database.value("PRAGMA integrity_check(1)") != "ok":
+        with database.writing():
+            database.rows("REINDEX")
+        if (fault := database.value("PRAGMA integrity_check(1)")) != "ok":
+            raise StorageError(
+                f"{database.path} is damaged ({' '.join(fault.split())}). "
+                "Restore it from a backup, or save what is left with sqlite3's .recover command."
+            )
+
+
+def _rebuild(
+    store: Store, workers: Workers, table: Table, rows: list[int], report: CheckReport
+) -> None:
+    from rarefind.indexing import jobs as batches
+
+    if not rows:
+        return
+    images = rows if table == "images" else store.images.snapshot().region_images[rows].tolist()
+    can_encode = store.settings.get("encoder")["name"] != "external"
+    files = {image: file for image in images if can_encode and (file := intact_file(store, image))}
+    at_hand = [row for row, image in zip(rows, images, strict=True) if image in files]
+    if table == "images":
+        whole = (batches.Identified(files[row], "") for row in at_hand)
+        results = (result for _, result in workers.encode(batches.encode_files, whole))
+    else:
+        image_of = dict(zip(rows, images, strict=True))
+        parts = (
+            batches.RegionJob(files[image_of[row]], image_of[row], [box])
+            for row, box in zip(at_hand, store.images.boxes(at_hand), strict=True)
+        )
+        results = (result for _, result in workers.encode(batches.encode_regions, parts))  # type: ignore[misc]
+    rebuilt = set()
+    for row, result in zip(at_hand, results, strict=True):
+        if not isinstance(result, batches.Failure):
+            store.images.rewrite(table, row, result[1].ravel())
+            rebuilt.add(row)
+    report.rebuilt += len(rebuilt)
+    lost = {row: image for row, image in zip(rows, images, strict=True) if row not in rebuilt}
+    for row in lost:
+        store.images.blank(table, row)
+    report.unrepaired += store.images.ids(np.unique(list(lost.values())).astype(np.int64))

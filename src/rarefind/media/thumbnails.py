@@ -1,0 +1,15 @@
+"""Small JPEGs for pages and notebooks."""
+
+import io
+from typing import BinaryIO
+
+from rarefind.media.decode import decode
+
+
+def thumbnail(file: BinaryIO, side: int) -> bytes:
+    """An upright sRGB JPEG of the picture, with its longest side at most `side` and no tags."""
+    image = decode(file, side, preview=True).image
+    image.thumbnail((side, side))
+    jpeg = io.BytesIO()
+    image.save(jpeg, "JPEG", quality=85)
+    return jpeg.getvalue()

@@ -1,0 +1,1 @@
+"""From a model to its best rows, without scoring all of them."""

@@ -1,0 +1,75 @@
+"""Pictures of every kind, good and bad, through a whole run of indexing."""
+
+import csv
+import io
+import os
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from rarefind import Collection
+from rarefind.encoders import load_encoder
+from rarefind.media.decode import decode
+from tests.pictures import picture_bytes
+
+
+def test_any_letter_case_and_the_wrong_extension_work(photos, tmp_path):
+    files = {"a.JPG": "JPEG", "b.jpg": "PNG", "c.Png": "HEIF", "d.HEIC": "WEBP", "e.tiff": "AVIF"}
+    (tmp_path / "in").mkdir()
+    for seed, (name, format) in enumerate(files.items()):
+        (tmp_path / "in" / name).write_bytes(picture_bytes(seed, format=format))
+    report = photos.index(tmp_path / "in")
+    assert (report.added, report.skipped) == (5, [])
+
+
+def test_bad_files_are_reported_and_shift_no_other_result(photos, folder, tmp_path):
+    with Collection(tmp_path / "clean", "classic") as clean:
+        clean.index(folder)
+        expected = dict(zip(clean.ids, clean.vectors().tolist(), strict=True))
+    whole = picture_bytes(9)
+    bad = {
+        "0-cut.jpg": (whole[:-200], "incomplete"),
+        "1-empty.png": (b"", "empty"),
+        "1-page.jpg": (b"<html></html>", "not a supported picture"),
+        "2-preallocated.jpg": (whole[:-200] + bytes(200), "incomplete"),
+        "clip.MP4": (b"video", "video"),
+        "shot.cr2": (b"raw", "RAW"),
+    }
+    for name, (content, _) in bad.items():
+        (folder / name).write_bytes(content)
+    reasons = {os.path.basename(path): reason for path, reason in photos.index(folder).skipped}
+    assert reasons.keys() == bad.keys()
+    assert all(word in reasons[name] for name, (_, word) in bad.items())
+    assert dict(zip(photos.ids, photos.vectors().tolist(), strict=True)) == expected
+
+    (folder / "2-preallocated.jpg").write_bytes(whole)  # the copy has finished
+    assert photos.index(folder).added == 1
+
+
+def test_every_real_file_is_indexed_and_has_a_thumbnail(photos, data):
+    with open(data / "formats/MANIFEST.csv") as manifest:
+        paths = [data / "formats" / row["path"] for row in csv.DictReader(manifest)]
+    assert photos.index(data / "formats").skipped == []
+    assert all(path in photos for path in paths)
+    assert max(Image.open(io.BytesIO(photos.thumbnail(paths[0], 96))).size) == 96
+
+
+def test_one_photo_gives_nearly_one_vector_however_it_is_stored(data):
+    photo = Image.open(data / "formats/exif-samples/DSCN0010.jpg").convert("L")
+    levels, turned = np.asarray(photo), Image.Exif()
+    turned[ExifTags.Base.Orientation] = 6
+    stored = [
+        (photo, "PNG", {}),
+        (photo.transpose(Image.Transpose.ROTATE_90), "PNG", {"exif": turned}),
+        (photo.convert("P"), "GIF", {}),
+        (Image.fromarray(levels.astype("u2") * 257), "PNG", {}),
+        (Image.fromarray(levels.astype("u2") * 16), "TIFF", {}),
+        (Image.fromarray(levels.astype("f4") / 255), "TIFF", {}),
+    ]
+    encoder, pictures = load_encoder("siglip2"), []
+    for image, format, options in stored:
+        image.save(file := io.BytesIO(), format, **options)
+        pictures.append(decode(file, encoder.side).image)
+    vectors = encoder.encode(pictures)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    assert (vectors @ vectors[0]).min() > 0.99
