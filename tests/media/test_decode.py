@@ -8,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import numpy as np
+import PIL
 import pytest
 import tifffile
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, TiffTags
 from PIL.ExifTags import IFD, Base
 from PIL.PngImagePlugin import PngInfo
 
@@ -161,9 +162,13 @@ def test_deep_color_looks_like_eight_bits(scene, white, container):
     assert difference(decoded(content).image, decoded(saved(scene)).image) < 1
 
 
-def test_unsigned_32_bit_grey(scene):
+@pytest.mark.parametrize("byte_order", "<>")
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_unsigned_32_bit_grey(scene, byte_order, compression):
+    if byte_order == ">" and int(PIL.__version__.partition(".")[0]) < 13:
+        pytest.skip("Pillow 12 does not open these")
     grey = ImageOps.autocontrast(scene.convert("L"))
-    content = tiff(np.asarray(grey).astype("u4") * 0x01010101)
+    content = tiff(np.asarray(grey).astype("u4") * 0x01010000, byte_order, compression=compression)
     assert difference(decoded(content).image, decoded(saved(grey)).image) < 1
 
 
@@ -249,6 +254,15 @@ def test_malformed_exif_is_harmless(scene, format):
         else:
             file = content[:start] + damaged.tobytes() + content[start + len(damaged) :]
         assert decoded(file).pixel_digest == digest
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_jpeg_with_one_damaged_tag_keeps_the_others(scene):
+    content = saved(scene, "JPEG", exif=exif(Orientation=6, Make="Maker", XResolution=72.0))
+    entry = content.index(struct.pack(">HH", Base.XResolution, TiffTags.RATIONAL))
+    points_nowhere = content[: entry + 8] + b"\0\1\0\0" + content[entry + 12 :]
+    for damaged in points_nowhere, content[: entry + 2] + b"\0\7\0\0\0\1" + content[entry + 8 :]:
+        assert decoded(damaged) == decoded(content)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

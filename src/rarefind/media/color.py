@@ -18,7 +18,7 @@ def working_mode(image: Image.Image) -> str:
         return "F"
     if image.mode == "CMYK":
         return "CMYK"
-    colors = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    colors = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
     return colors + "A" if image.has_transparency_data else colors
 
 

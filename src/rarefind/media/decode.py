@@ -15,8 +15,9 @@ from rarefind.errors import UnreadableImageError
 from rarefind.media.color import to_srgb, white_level, working_mode
 from rarefind.media.formats import PILLOW_FORMATS
 from rarefind.media.pillow_setup import configure_pillow
+from rarefind.media.raw_modes import LOW_BYTE_MODES, change_raw_modes, raw_mode
 from rarefind.media.tags import Tags, read_tags
-from rarefind.media.tiff import change_raw_modes, is_negative, load_tiff, raw_mode
+from rarefind.media.tiff import is_negative, load_tiff
 
 MAX_PIXELS = 400_000_000
 MAX_SIDE = 500_000
@@ -36,8 +37,6 @@ _TURN_UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _TURN_BACK = {**_TURN_UPRIGHT, 6: Image.Transpose.ROTATE_90, 8: Image.Transpose.ROTATE_270}
-# Pillow keeps the high byte of 16-bit colour. Told the opposite byte order, it keeps the low one.
-_LOW_BYTE_MODES = {"RGB;16B": "RGB;16L", "RGB;16L": "RGB;16B", "RGB;16N": "RGB;16B"}
 
 configure_pillow(MAX_PIXELS)
 
@@ -120,20 +119,25 @@ def _open(file: BinaryIO) -> ImageFile.ImageFile:
 def _identify(file: BinaryIO) -> ImageFile.ImageFile:
     try:
         return Image.open(file, formats=PILLOW_FORMATS)
-    except (UnidentifiedImageError, ValueError):
+    except (OSError, ValueError, ArithmeticError):
         file.seek(0)
-        if file.read(12)[4:] != b"ftypavif":
+        start = file.read(12)
+        is_jpeg = start.startswith(b"\xff\xd8")
+        if not is_jpeg and start[4:] != b"ftypavif":
             raise
-    # The AVIF decoder gives up on damaged EXIF, but passes over an item of an unknown type.
-    file.seek(0)
-    return Image.open(io.BytesIO(file.read().replace(b"Exif", b"skip", 1)), formats=["AVIF"])
+    # These two parse EXIF as they open, and give up on damage. Under another label they skip it.
+    content, label = start + file.read(), b"Exif\0\0" if is_jpeg else b"Exif"
+    image = Image.open(io.BytesIO(content.replace(label, label.upper(), 1)), formats=PILLOW_FORMATS)
+    if is_jpeg:  # for the tags that are whole; an AVIF keeps its rotation elsewhere
+        image.info["exif"] = content.partition(label)[2]
+    return image
 
 
 def _stored_pixels(
     file: BinaryIO, image: ImageFile.ImageFile, factor: int
 ) -> tuple[Image.Image, Tags]:
     """Load and reduce the pixels, before any tag has turned them or changed their colours."""
-    has_low_bytes = raw_mode(image) in _LOW_BYTE_MODES
+    has_low_bytes = raw_mode(image) in LOW_BYTE_MODES
     pixels, tags = _load(image)
     if has_low_bytes:
         brightest = 256 * max(i % 256 for i, count in enumerate(pixels.histogram()) if count)
@@ -141,7 +145,7 @@ def _stored_pixels(
         if white < 65535:  # such as 12 bits stored in 16, whose high bytes are all but black
             high = _reduce(pixels, factor, gain=256 * 255 / white)
             low_bytes = _open(file)
-            change_raw_modes(low_bytes, _LOW_BYTE_MODES.__getitem__)
+            change_raw_modes(low_bytes, LOW_BYTE_MODES)
             low = _reduce(_load(low_bytes)[0], factor, gain=255 / white)
             return ImageChops.add(high, low), tags
     return _reduce(pixels, factor), tags
