@@ -56,6 +56,7 @@ def test_a_killed_build_leaves_nothing_that_is_taken_for_whole(own_cache):
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9
     folder = cached("model", lambda folder: (folder / "whole").touch())
     assert [path.name for path in folder.iterdir()] == ["whole"]
+    assert not list(own_cache.rglob("half"))
 
 
 def test_a_full_disk_is_explained_and_the_room_given_back(own_cache):

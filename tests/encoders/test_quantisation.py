@@ -74,7 +74,7 @@ class Towers:
 
     def __init__(self):
         self.exact_pictures = 0
-        self.audited = SpotChecked(self.fast, self.exact)
+        self.checked = SpotChecked(self.fast, self.exact)
 
     def fast(self, errors):
         return np.c_[np.ones(len(errors)), errors]
@@ -84,7 +84,7 @@ class Towers:
         return np.c_[np.ones(len(errors)), np.zeros(len(errors))]
 
     def errors_left(self, batches):
-        return [self.audited(np.full(4, error))[:, 1].max() for error in batches]
+        return [self.checked(np.full(4, error))[:, 1].max() for error in batches]
 
 
 def test_a_faithful_tower_is_kept_and_seldom_checked():
@@ -106,9 +106,9 @@ def test_no_thread_slips_past_the_first_checks():
             all_checking.wait()
         return towers.exact(errors)
 
-    audited = SpotChecked(towers.fast, exact)
+    checked = SpotChecked(towers.fast, exact)
     with ThreadPoolExecutor(6) as pool:
-        assert not np.vstack([*pool.map(audited, np.full((6, 4), 0.5))])[:, 1].any()
+        assert not np.vstack([*pool.map(checked, np.full((6, 4), 0.5))])[:, 1].any()
 
 
 def test_a_tower_that_starts_to_err_is_soon_dropped():

@@ -111,4 +111,4 @@ def test_a_cached_text_search_imports_nothing_slow(siglip2):
     )
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "onnxruntime" in modules
-    assert not {"huggingface_hub.hf_api", "onnx", "onnx_ir", "tokenizers", "torch"} & set(modules)
+    assert not {"huggingface_hub.hf_api", "onnx", "tokenizers", "torch"} & set(modules)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
+from rarefind.common.atomic import drafting
 from rarefind.errors import EncoderError
 
 # Raise this with any change to what is built, so that older builds are not picked up.
@@ -21,7 +22,8 @@ def cached(key: str, build: Callable[[Path], None]) -> Path:
     """Return the folder for `key`, calling `build(empty_folder)` first if there is none.
 
     The folder appears whole or not at all, however a build ends. Of several processes
-    that want it at once, one builds and the others wait.
+    that want it at once, one builds and the others wait. Keys with one parent share a lock,
+    so `build` must not ask for another of them.
     """
     folder = cache_folder() / f"encoders-{_FORMAT}" / key
     if folder.is_dir():
@@ -31,26 +33,16 @@ def cached(key: str, build: Callable[[Path], None]) -> Path:
 
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
+        with FileLock(folder.parent / "build.lock"):
+            for abandoned in folder.parent.glob(".*.draft"):  # by a process that was killed
+                shutil.rmtree(abandoned, ignore_errors=True)
             if not folder.is_dir():
-                _build_aside(folder, build)
+                with drafting(folder, durable=True) as draft:
+                    draft.mkdir()
+                    build(draft)
     except OSError as error:
         raise EncoderError(
             f"Cannot prepare the model in {cache_folder()}: {error}. "
             "Make room there, or set RAREFIND_CACHE to another folder."
         ) from error
     return folder
-
-
-def _build_aside(folder: Path, build: Callable[[Path], None]) -> None:
-    partial = Path(f"{folder}.partial")
-    shutil.rmtree(partial, ignore_errors=True)  # left by a process that was killed
-    partial.mkdir()
-    try:
-        build(partial)
-        for path in partial.iterdir():
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
-        partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)

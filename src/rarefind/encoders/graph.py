@@ -1,43 +1,64 @@
 """Writing an ONNX graph, one operator at a time."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx_ir as ir
+import onnx
 from numpy.typing import DTypeLike
+from onnx import external_data_helper, helper, numpy_helper
 
 from rarefind.encoders.session import GRAPH_FILE
 
-Value = ir.Value
-_OPSETS = {"": 21, "com.microsoft": 1}
+Value = str
+"""The name of a node's output."""
+FLOAT = onnx.TensorProto.FLOAT
+_OPSETS = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
+_WEIGHTS_FILE = "weights"
+_ALIGNMENT = 1 << 16  # Windows maps a file in steps of this many bytes
 
 
 class Graph:
     """A graph with one input of fixed shape, and one output."""
 
+    input: Value = "input"
+
     def __init__(self, dtype: DTypeLike, shape: Sequence[int]) -> None:
-        self.input = ir.val("input", ir.DataType.from_numpy(np.dtype(dtype)), shape)
-        self._graph = ir.Graph([self.input], [], nodes=[], opset_imports=_OPSETS, name="tower")
+        element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._graph = onnx.GraphProto(name="tower")
+        self._graph.input.append(helper.make_tensor_value_info(self.input, element, shape))
+        self._constants: dict[Value, np.ndarray] = {}
 
     def op(self, operator: str, /, *inputs: Any, **attributes: Any) -> Value:
-        """Add "Name" or "domain.Name". Arrays and lists become constants; None skips an input."""
+        """Add "Name" or "domain.Name". Arrays and lists become constants; "" skips an input."""
         domain, _, name = operator.rpartition(".")
-        node = ir.node(name, [self._value(x) for x in inputs], attributes, domain=domain)
-        self._graph.append(node)
-        return node.outputs[0]
+        sources = [x if isinstance(x, Value) else self._constant(x) for x in inputs]
+        output = f"value_{len(self._graph.node)}"
+        node = helper.make_node(name, sources, [output], domain=domain, **attributes)
+        self._graph.node.append(node)
+        return output
 
     def save(self, output: Value, folder: Path) -> None:
-        output.dtype = ir.DataType.FLOAT
-        self._graph.outputs.append(output)
-        # The weights get a file of their own, which ONNX Runtime maps rather than copies.
-        ir.save(ir.Model(self._graph, ir_version=10), folder / GRAPH_FILE, external_data="weights")
+        """Large constants get a file of their own, which ONNX Runtime maps rather than copies.
 
-    def _value(self, source: Any) -> Value | None:
-        if source is None or isinstance(source, Value):
-            return source
-        name = f"constant_{len(self._graph.initializers)}"
-        constant = ir.val(name, const_value=ir.tensor(np.asarray(source, order="C"), name=name))
-        self._graph.register_initializer(constant)
-        return constant
+        `onnx.save` would not align them, and fails if the working folder has a file of that name.
+        """
+        with (folder / _WEIGHTS_FILE).open("wb") as file:
+            for name, values in self._constants.items():
+                tensor = numpy_helper.from_array(values, name)
+                if values.nbytes >= _ALIGNMENT:
+                    offset = file.seek(-file.tell() % _ALIGNMENT, os.SEEK_CUR)
+                    length = file.write(tensor.raw_data)
+                    external_data_helper.set_external_data(tensor, _WEIGHTS_FILE, offset, length)
+                    tensor.ClearField("raw_data")
+                self._graph.initializer.append(tensor)
+        self._graph.output.append(helper.make_tensor_value_info(output, FLOAT, None))
+        model = helper.make_model(self._graph, opset_imports=_OPSETS, ir_version=10)
+        (folder / GRAPH_FILE).write_bytes(model.SerializeToString())
+
+    def _constant(self, values: Any) -> Value:
+        name = f"constant_{len(self._constants)}"
+        self._constants[name] = np.asarray(values)
+        return name

@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnx_ir as ir
 
-from rarefind.encoders.graph import Graph, Value
+from rarefind.encoders.graph import FLOAT, Graph, Value
 from rarefind.encoders.towers import (
     AttentionPool,
     Block,
@@ -68,11 +67,11 @@ class Transformer:
         pixels = self.op("Slice", self.graph.input, [0, 0], [grid * size] * 2)
         pixels = self.op("Reshape", pixels, [grid, size, grid, size * 3])
         pixels = self.op("Transpose", pixels, perm=[0, 2, 1, 3])
-        pixels = self.op("Cast", self.op("Reshape", pixels, [grid**2, -1]), to=ir.DataType.FLOAT)
+        pixels = self.op("Cast", self.op("Reshape", pixels, [grid**2, -1]), to=FLOAT)
         trained = patches.positions.transpose(2, 0, 1)[None]
         # ONNX's cubic resampling is PyTorch's bicubic, and changes nothing at the same size.
         sizes = [*trained.shape[:2], grid, grid]
-        planes = self.op("Resize", trained, None, None, sizes, mode="cubic")
+        planes = self.op("Resize", trained, "", "", sizes, mode="cubic")
         positions = self.op("Transpose", self.op("Reshape", planes, [-1, grid**2]))
         tokens = self.op("Add", self._linear(pixels, patches.projection), positions)
         if patches.class_token is None:
