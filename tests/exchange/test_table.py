@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from rarefind.errors import InvalidInputError, NotFoundError
 from rarefind.exchange.formats.cells import day_comes_first, parse_time
+from rarefind.exchange.formats.marks import read_log
 from rarefind.exchange.formats.table import KEY_COLUMNS, MAX_TABLE_BYTES, read_table
 from rarefind.exchange.formats.writing import new_file, write_table
 
@@ -120,8 +121,37 @@ def test_a_date_that_reads_two_ways_follows_its_column_or_is_refused():
     assert parse_time("01/02/2024", day_comes_first(["02/13/2024"])).startswith("2024-01-02")
     with pytest.raises(ValueError, match="day or the month first"):
         parse_time("01/02/2024", day_comes_first(["01/02/2024"]))
-    with pytest.raises(ValueError, match="not a time"):
-        parse_time("45365.6", None)
+    assert parse_time("2024/01/02", day_first=True).startswith("2024-01-02")
+    assert parse_time("01.02.2024", day_first=False).startswith("2024-02-01")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["45365.6", "14:30", "March", "1/2/24", "31/02/2024", "02/13/2024", "2024/13/01", "2024-13-01"],
+)
+def test_no_part_of_a_time_is_made_up_or_swapped(text):
+    with pytest.raises(ValueError, match="Write it like 2024-01-31"):
+        parse_time(text, day_first=True)
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_a_log_gives_each_mark_its_boxes_and_origin(tmp_path, format):
+    boxes = [[0, 0, 0.5, 0.5, 0.25, 0.5, 1, 1], [0, 0, 1, 1], [], None]
+    marks = {"image": list("abcd"), "search": ["s"] * 4, "relevant": [True] * 4, "box": boxes}
+    log = pa.table(marks | {"origin": ["results", None, "import", ""]})
+    entries, _ = read_log(read(tmp_path, written(log, format), f"log.{format}"))
+    assert [(entry.boxes, entry.origin) for entry in entries] == [
+        (((0, 0, 0.5, 0.5), (0.25, 0.5, 1, 1)), "results"),
+        (((0, 0, 1, 1),), ""),
+        ((), "import"),
+        ((), ""),
+    ]
+
+
+@pytest.mark.parametrize("box", ["0 0 1", "0 0 1 1 0 0", "0 0 1 1 0 0 2 1", "left"])
+def test_a_log_with_a_broken_box_is_refused(tmp_path, box):
+    with pytest.raises(InvalidInputError, match=r"line 2: .* is not a box"):
+        read_log(read(tmp_path, f"image,search,relevant,box\na,s,yes,{box}\n"))
 
 
 def written(table, format):

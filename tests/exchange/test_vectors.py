@@ -73,6 +73,11 @@ def test_rows_without_ids_are_numbered_or_named_by_another_file(tmp_path, name):
     assert read(tmp_path / name, tmp_path / "ids.csv")[0] == IDS
 
 
+def test_an_id_that_looks_like_a_comment_is_kept(tmp_path):
+    (tmp_path / "v.txt").write_text("#1 0.5 2\n#2 1.5 3\n")
+    assert read(tmp_path / "v.txt")[0] == ["#1", "#2"]
+
+
 @pytest.mark.parametrize(("count", "message"), [(2, "more vectors than"), (4, "has 4 ids")])
 def test_ids_and_vectors_must_pair_up(tmp_path, count, message):
     np.save(tmp_path / "v.npy", VECTORS)
@@ -89,6 +94,7 @@ def test_ids_and_vectors_must_pair_up(tmp_path, count, message):
         ("v.csv", "id,v0,v1\na,1,2\nb,1\n", "line 3: the vector has 1 values, but the first has 2"),
         ("v.csv", "id,v0,v1\na,1,2\n,1,2\n", "line 3: the id is empty"),
         ("v.csv", "id,label\na,b\n", "no column named 'vector'"),
+        ("v.csv", "id,latitude,longitude\na,1,2\n", "no numbered columns"),
         ("v.csv", "id,v0,v1\n", "no vectors"),
         ("v.txt", "0.5 1 2\n0.5 1\n", "line 2: the vector has 2 values"),
         ("v.jsonl", json.dumps({"id": "a", "vector": [1, None]}), "line 1: the vector holds NaN"),

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 
+import dateutil.parser
+
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe leads it.
 # Apostrophes that are already there count too, so that escaping can be undone exactly.
 FORMULA_START = r"^'*[=+\-@\t\r]"
@@ -24,10 +26,9 @@ MISSING = frozenset({"", "NA", "NaN", "nan", "#N/A", "NULL"})
 
 _NUMERIC_ANSWERS = {1.0: True, 0.0: False, -1.0: False}
 _ESCAPED_FORMULA = re.compile("'" + FORMULA_START[1:])
-_DATE = re.compile(
-    r"(\d{1,4})([-/.:])(\d\d?)\2(\d{1,4})(?:,? +(\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?)?", re.I
-)
-_PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d")
+# dateutil would fill in whatever a text lacks, so it gets only whole dates, perhaps with a time.
+_DATE = re.compile(r"(\d+)([-/.:])(\d\d?)\2(\d+)(?:,? +\d\d?(?::\d\d){1,2} ?(?:[AaPp][Mm])?)?")
+_NOT_A_TIME = "is not a time. Write it like 2024-01-31 14:30:00."
 _SECONDS_SINCE_1970 = re.compile(r"\d{9,10}(\.\d+)?|\d{12,13}")
 
 
@@ -46,6 +47,11 @@ def as_text(value: object) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def list_items(text: str) -> list[str]:
+    """The items of a list in one cell, such as `[1, 2]` or `1 2`."""
+    return text.strip(" []()").replace(",", " ").split()
 
 
 def printable(path: str) -> str:
@@ -91,43 +97,31 @@ def parse_time(text: str, day_first: bool | None) -> str:
     if not text:
         return ""
     try:
-        if _PLAIN_TIME.fullmatch(text):  # the usual case, which needs only checking
-            datetime.fromisoformat(text)
-            return f"{text[:10]}T{text[11:]}.000+00:00"
         time = _time(text, day_first)
         time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    except _AmbiguousDateError:
-        raise
-    except (ValueError, OverflowError):
-        raise ValueError("is not a time. Write it like 2024-01-31 14:30:00.") from None
+    except (dateutil.parser.ParserError, OverflowError):
+        raise ValueError(_NOT_A_TIME) from None
     return time.isoformat(timespec="milliseconds")
-
-
-class _AmbiguousDateError(ValueError):
-    pass
 
 
 def _time(text: str, day_first: bool | None) -> datetime:
     if _SECONDS_SINCE_1970.fullmatch(text):
         number = float(text)
         return datetime.fromtimestamp(number if number < 1e11 else number / 1000, UTC)
-    match = (
-        None if text[4:5] == text[7:8] == "-" and text[-1] not in "Mm" else _DATE.fullmatch(text)
-    )
-    if match is None:
+    with suppress(ValueError):
         return datetime.fromisoformat(text.removesuffix(" UTC"))
-    first, second, third = int(match[1]), int(match[3]), int(match[4])
-    if len(match[1]) == 4:
-        year, month, day = first, second, third
-    elif len(match[4]) != 4:
-        raise _AmbiguousDateError("has no four-digit year. Write it like 2024-01-31.")
-    elif day_first or match[2] == "." or first == second:
-        day, month, year = first, second, third
+    if not (match := _DATE.fullmatch(text)):
+        raise ValueError(_NOT_A_TIME)
+    first, separator, second, last = match.groups()
+    if len(first) == 4:
+        day_first = False
+    elif len(last) != 4:
+        raise ValueError("has no four-digit year. Write it like 2024-01-31.")
+    elif separator == "." or int(first) == int(second):
+        day_first = True
     elif day_first is None:
-        raise _AmbiguousDateError("may have the day or the month first. Write it like 2024-01-31.")
-    else:
-        month, day, year = first, second, third
-    hour, minute, seconds = (int(part or 0) for part in match.group(5, 6, 7))
-    if match[8]:
-        hour = hour % 12 + 12 * (match[8].lower() == "pm")
-    return datetime(year, month, day, hour, minute, seconds)
+        raise ValueError("may have the day or the month first. Write it like 2024-01-31.")
+    time = dateutil.parser.parse(text.replace(separator, "/", 2), dayfirst=day_first)
+    if time.month != int(second if day_first or len(first) == 4 else first):
+        raise ValueError(_NOT_A_TIME)  # dateutil has swapped day and month to make them fit
+    return time

@@ -3,7 +3,8 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from rarefind.exchange.formats.cells import (
     composed,
     day_comes_first,
     folded,
+    list_items,
     parse_answer,
     parse_time,
 )
@@ -54,7 +56,8 @@ class LogEntry(NamedTuple):
     relevant: bool | None
     user: str
     time: str
-    box: Box | None
+    boxes: tuple[Box, ...]
+    origin: str
 
 
 class LoggedSearch(NamedTuple):
@@ -93,7 +96,13 @@ def read_labels(
         )
 
     verdicts = [True] * len(table.rows) if answers is None else table.parsed(answers, parse_answer)
-    concepts = [[concept or ""]] * len(table.rows) if names is None else _concepts(table, names)
+    # NA is a name like any other, unless it may be how delimited text spells "no label".
+    blanks = {text for text in MISSING if folded(text) != folded(concept or "")}
+    if answers is not None or table.is_typed:
+        blanks = set()
+    concepts = (
+        [[concept or ""]] * len(table.rows) if names is None else _concepts(table, names, blanks)
+    )
     labels = []
     for position, (named, verdict) in enumerate(zip(concepts, verdicts, strict=True)):
         if verdict is not None:
@@ -143,13 +152,13 @@ def _labels_by_column(table: Table, columns: list[int]) -> Iterator[Label]:
                 yield Label(position, concept, verdict)
 
 
-def _concepts(table: Table, column: int) -> list[list[str]]:
+def _concepts(table: Table, column: int, blanks: set[str]) -> list[list[str]]:
     """Each row's concepts. A column with a plural name may hold several in one cell."""
     is_plural = column == table.find(*CONCEPT_LIST_COLUMNS)
 
     def split(text: str) -> list[str]:
         parts = re.split(r"[;|,]", text) if is_plural else [text]
-        return [_concept(part) for part in parts if part.strip() not in MISSING]
+        return [_concept(part) for part in map(str.strip, parts) if part and part not in blanks]
 
     cells = table.cells(column)
     if list not in set(map(type, cells)):
@@ -183,17 +192,21 @@ def read_log(table: Table) -> tuple[list[LogEntry], dict[str, LoggedSearch]]:
     times = table.parsed(
         time_column, partial(parse_time, day_first=day_comes_first(table.texts(time_column)))
     )
+    blanks = {""} if search_column == table.find("concept") else MISSING  # a concept may be NA
     rows = zip(
-        table.parsed(search_column, _search_name),
+        table.parsed(search_column, partial(_search_name, blanks=blanks)),
         table.parsed(answer_column, _logged_answer),
         table.parsed(table.find(*USER_COLUMNS), composed),
         times,
-        table.parsed(table.find("box"), _box),
+        table.parsed(table.find("box"), _boxes),
+        table.texts(table.find("origin")),
         strict=True,
     )
     entries = [
-        LogEntry(position, search, None if answer == CLEARED else bool(answer), user, time, box)
-        for position, (search, answer, user, time, box) in enumerate(rows)
+        LogEntry(
+            position, search, None if answer == CLEARED else bool(answer), user, time, boxes, origin
+        )
+        for position, (search, answer, user, time, boxes, origin) in enumerate(rows)
         if answer is not None
     ]
     if all(entry.time for entry in entries):
@@ -211,8 +224,8 @@ def read_log(table: Table) -> tuple[list[LogEntry], dict[str, LoggedSearch]]:
     return entries, dict(zip(firsts, searches, strict=True))
 
 
-def _search_name(text: str) -> str:
-    if text in MISSING:
+def _search_name(text: str, blanks: Container[str]) -> str:
+    if text in blanks:
         raise ValueError("is missing. Every mark needs its search.")
     if re.fullmatch(r"\d(\.\d+)?E\+\d+", text):
         raise ValueError("is an id that a spreadsheet has rounded. Save that column as text.")
@@ -223,15 +236,15 @@ def _logged_answer(text: str) -> bool | str | None:
     return CLEARED if folded(text) == CLEARED else parse_answer(text)
 
 
-def _box(text: str) -> Box | None:
-    if not text:
-        return None
-    try:
-        left, top, right, bottom = map(float, text.strip("[]()").replace(",", " ").split())
-        if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
-            return left, top, right, bottom
-    except ValueError:
-        pass
+def _boxes(text: str) -> tuple[Box, ...]:
+    """Boxes from a flat list of four numbers for each."""
+    with suppress(ValueError):
+        edges = list(map(float, list_items(text)))
+        boxes = tuple(zip(edges[::4], edges[1::4], edges[2::4], edges[3::4], strict=True))
+        if all(
+            0 <= left < right <= 1 and 0 <= top < bottom <= 1 for left, top, right, bottom in boxes
+        ):
+            return boxes
     raise ValueError("is not a box: left, top, right and bottom, as fractions of the picture.")
 
 

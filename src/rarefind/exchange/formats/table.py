@@ -74,6 +74,11 @@ class Table:
             )
         return position
 
+    @property
+    def is_typed(self) -> bool:
+        """Whether its format has numbers and nulls of its own, so that text is only ever text."""
+        return self.path.suffix.lower() in records.PARQUET_SUFFIXES + records.JSON_SUFFIXES
+
     def names_apart_from(self, *columns: int) -> list[str]:
         return [name for column, name in enumerate(self.names) if name and column not in columns]
 
@@ -84,7 +89,7 @@ class Table:
         """A column as trimmed text. One that the table lacks is all empty."""
         if column is None:
             return [""] * len(self.rows)
-        if self.path.suffix.lower() in records.PARQUET_SUFFIXES + records.JSON_SUFFIXES:
+        if self.is_typed:
             return list(map(as_text, self.cells(column)))
         texts = (cell.strip(PADDING) if cell else "" for cell in self.cells(column))
         return [unescape_formula(text) if "'" in text else text for text in texts]

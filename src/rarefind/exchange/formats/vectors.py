@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from rarefind.errors import InvalidInputError
 from rarefind.exchange.formats import records
-from rarefind.exchange.formats.cells import as_text
+from rarefind.exchange.formats.cells import as_text, list_items
 from rarefind.exchange.formats.records import Row
 from rarefind.exchange.formats.table import (
     IMAGE_COLUMNS,
@@ -36,6 +36,7 @@ ENCODER_KEY = b"rarefind.encoder"
 _ID_COLUMNS = ("id", *IMAGE_COLUMNS, "ids", "name", "key")
 _PATH_COLUMNS = (*PATH_COLUMNS, "paths", "filenames")
 _VECTOR_COLUMNS = ("vector", "vectors", "embedding", "embeddings", "features", "feature", "emb")
+_TABLE_SUFFIXES = (".csv", ".tsv", *records.PARQUET_SUFFIXES, *records.JSON_SUFFIXES)
 _ARRAY_BATCH_VALUES = 8_000_000
 _TEXT_BATCH_VALUES = 500_000  # each is a Python object for a moment
 _NUMBERED = re.compile(r"(\D*)(\d+)")
@@ -95,21 +96,15 @@ def _batches(path: Path, may_hold_ids: bool) -> Iterator[VectorBatch]:
     keys = (*_ID_COLUMNS, *_PATH_COLUMNS, *_VECTOR_COLUMNS)
     header, rows = split_header(path, keys, delimiter=" ")
     if header is None:
-        return _bare_batches(path, rows, may_hold_ids)
+        header, rows = _headerless(rows, may_hold_ids)
     return _table_batches(path, header, rows)
 
 
 def _listed_ids(path: Path) -> tuple[list[str], list[str]]:
     """Ids, and perhaps paths, from a table with a header or from text with one id a line."""
-    keys = (*_ID_COLUMNS, *_PATH_COLUMNS)
-    if path.suffix.lower() not in (
-        ".csv",
-        ".tsv",
-        *records.PARQUET_SUFFIXES,
-        *records.JSON_SUFFIXES,
-    ):
+    if path.suffix.lower() not in _TABLE_SUFFIXES:
         return list(filter(None, map(as_text, records.lines(path)))), []
-    ids, paths = _names(read_table(path, keys))
+    ids, paths = _names(read_table(path, (*_ID_COLUMNS, *_PATH_COLUMNS)))
     if not (ids or paths):
         raise InvalidInputError(f"{path} has no column named 'id' or 'path'.")
     return ids or paths, paths
@@ -206,7 +201,7 @@ def _array_blocks(path: Path, file: IO[bytes], beside: list[list[str]]) -> Itera
 
 
 def _value_columns(table: Table) -> list[int]:
-    """The one column of lists, or else the numbered columns in order, or else all the numbers."""
+    """The one column of lists, or else the numbered columns in order."""
     if (column := table.find(*_VECTOR_COLUMNS)) is not None:
         return [column]
     numbered = sorted(
@@ -215,21 +210,13 @@ def _value_columns(table: Table) -> list[int]:
         if (match := _NUMBERED.fullmatch(plain_name(name))) and match[1] != "unnamed"
     )
     sizes = Counter(prefix for prefix, _, _ in numbered)
-    named = table.find(*_ID_COLUMNS), table.find(*_PATH_COLUMNS)
-    if sizes and max(sizes.values()) > 1:
-        least = min(3, max(sizes.values()))  # x1 and x2 beside v0 to v767 are something else
-        return [column for prefix, _, column in numbered if sizes[prefix] >= least]
-    columns = [
-        column
-        for column, name in enumerate(table.names)
-        if name and column not in named and any(map(_is_number, table.texts(column)))
-    ]
-    if not columns:
+    least = min(3, max(sizes.values(), default=0))  # x1 and x2 beside v0 to v767 are something else
+    if least < 2:
         raise InvalidInputError(
-            f"{table.path} has no column named 'vector' and no columns of numbers. "
+            f"{table.path} has no column named 'vector' and no numbered columns such as v0, v1. "
             f"Its columns are {some(table.names)}."
         )
-    return columns
+    return [column for prefix, _, column in numbered if sizes[prefix] >= least]
 
 
 def _parquet_batches(path: Path) -> Iterator[VectorBatch]:
@@ -268,34 +255,28 @@ def _parquet_batches(path: Path) -> Iterator[VectorBatch]:
 
 
 def _table_batches(path: Path, names: list[str], rows: Iterator[Row]) -> Iterator[VectorBatch]:
-    head = list(islice(rows, 20))
-    if not head:
+    if (first := next(rows, None)) is None:
         return
-    columns = _value_columns(Table(path, names, head))
-    width = len(_values(head[0][1], columns))
-    for chunk in _chunks(chain(head, rows), width):
+    columns = _value_columns(Table(path, names, [first]))
+    width = len(_values(first[1], columns))
+    rows = chain([first], rows)
+    while chunk := list(islice(rows, max(1, _TEXT_BATCH_VALUES // (width or 1)))):
         lines = [line for line, _ in chunk]
         values = [_values(cells, columns) for _, cells in chunk]
         _require_width(path, lines, list(map(len, values)), width)
         yield VectorBatch(lines, _numbers(path, lines, values), *_names(Table(path, names, chunk)))
 
 
-def _bare_batches(path: Path, rows: Iterator[Row], may_hold_ids: bool) -> Iterator[VectorBatch]:
-    """Rows of numbers under no known header, each perhaps led by its id."""
-    rows = (row for row in map(_without_padding, rows) if not row[1][0].startswith(("#", "```")))
+def _headerless(rows: Iterator[Row], may_hold_ids: bool) -> tuple[list[str], Iterator[Row]]:
+    """Rows of numbers, each perhaps led by its id, as a table with a column of vectors."""
+    rows = map(_without_padding, rows)
     head = list(islice(rows, 100))
     while head and _is_heading(head[0][1], head[-1][1]):
         del head[0]
-    if not head:
-        return
-    has_ids = _leads_with_ids([cells for _, cells in head], may_hold_ids)
-    width = len(head[0][1]) - has_ids
-    for chunk in _chunks(chain(head, rows), width):
-        lines = [line for line, _ in chunk]
-        values = [cells[has_ids:] for _, cells in chunk]
-        _require_width(path, lines, list(map(len, values)), width)
-        ids = Table(path, ["id"], chunk).texts(0) if has_ids else []
-        yield VectorBatch(lines, _numbers(path, lines, values), ids, [])
+    rows = chain(head, rows)
+    if _leads_with_ids([cells for _, cells in head], may_hold_ids):
+        return ["id", "vector"], ((line, (cells[0], cells[1:])) for line, cells in rows)
+    return ["vector"], ((line, (cells,)) for line, cells in rows)
 
 
 def _without_padding(row: Row) -> Row:
@@ -332,11 +313,6 @@ def _leads_with_ids(head: list[tuple[str, ...]], may_be_numbers: bool) -> bool:
     )
 
 
-def _chunks(rows: Iterator[Row], width: int) -> Iterator[list[Row]]:
-    while chunk := list(islice(rows, max(1, _TEXT_BATCH_VALUES // (width or 1)))):
-        yield chunk
-
-
 def _values(cells: Sequence[Any], columns: list[int]) -> Sequence[Any]:
     """A row's values, from many columns or from one that holds a list or a list's text."""
     try:
@@ -344,7 +320,7 @@ def _values(cells: Sequence[Any], columns: list[int]) -> Sequence[Any]:
     except IndexError:
         return [cells[column] for column in columns if column < len(cells)]
     if isinstance(values, str):
-        return values.strip(" []()").replace(",", " ").split()
+        return list_items(values)
     return values if isinstance(values, list | tuple) else [values]
 
 

@@ -88,7 +88,8 @@ def _new_marks(
             logged[mark[:5]] += 1
             latest[mark[:2]] = mark.time
     new, import_time = [], now()
-    for (_, search, relevant, user, time, box), image in entries:
+    for (_, search, relevant, user, time, boxes, _), image in entries:
+        box = boxes[0] if boxes else None
         mark = Mark(
             search_keys[search], image, relevant, user or _UNKNOWN_USER, time or import_time, box
         )
