@@ -13,7 +13,7 @@ def literal_scores(training, modes, points, ridge=0.6, spread=0.03):
 
     def kernel(a):
         squared = cdist(a, training, "sqeuclidean")
-        return np.exp(-squared) + 0.4 * np.exp(-5 * squared)
+        return np.exp(-squared) / (1 - np.exp(-2)) + 0.4 * np.exp(-5 * squared) / (1 - np.exp(-10))
 
     n = len(training)
     centring = np.eye(n) - 1 / n

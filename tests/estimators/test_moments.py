@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rarefind.estimators import moments as moments_module
-from rarefind.estimators.kernel import cosine_kernel, unit_rows, whitening_matrix
+from rarefind.estimators.kernel import kernel, unit_rows, whitening_matrix
 from rarefind.estimators.moments import Moments
 
 
@@ -40,11 +40,6 @@ def test_whitening_softens_each_variance_by_a_share_of_their_mean():
 
 def test_the_kernel_is_gaussian_in_distance(rng):
     a, b = unit_rows(rng.normal(size=(2, 5)))
-    expected = np.exp(-1.5 * np.sum((a - b) ** 2))
-    assert cosine_kernel(np.array([a @ b]), 3)[0] == pytest.approx(expected)
-
-
-def test_a_zero_row_has_no_direction():
-    np.testing.assert_array_equal(
-        unit_rows(np.array([[0.0, 0], [3, 4]])).round(9), [[0, 0], [0.6, 0.8]]
-    )
+    gaussian = np.exp(-1.5 * np.sum((a - b) ** 2))
+    expected = [(gaussian - np.exp(-3)) / (1 - np.exp(-3)), 0, 1]
+    assert kernel(np.array([a @ b, 0, 1]), 3) == pytest.approx(expected)

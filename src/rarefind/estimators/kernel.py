@@ -1,6 +1,12 @@
-"""Soft whitening, unit length, and the kernel between unit vectors."""
+"""The whitening and the kernel that the ranker and `KernelSubspaceClassifier` share."""
 
 import numpy as np
+
+from rarefind.estimators.moments import row_blocks
+
+SHARPNESS = 2.0
+SOFTNESS = 1.5
+NEIGHBOURS = 3
 
 
 def reciprocal(values: np.ndarray) -> np.ndarray:
@@ -26,6 +32,58 @@ def whitening_matrix(covariance: np.ndarray, softness: float) -> np.ndarray:
     variances = np.where(variances > 1e-12 * variances[-1], variances, 0)
     scales = reciprocal(np.sqrt(variances + softness * variances.mean()))
     return np.ascontiguousarray((directions * scales)[:, ::-1])
+
+
+def fit_whitening(centred: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """W that whitens softly by a blend of `covariance` and that between near neighbours.
+
+    The second holds what differs between pictures of one thing, such as pose and light. A small
+    sample says little about either, so it is whitened less. A typical row @ W has length 1.
+    """
+    whitened = unit_rows(centred @ _soft_whitening(covariance, len(centred)))
+    nuisance = _unit_trace(covariance) + _unit_trace(_neighbour_scatter(centred, whitened))
+    matrix = _soft_whitening(nuisance, len(centred))
+    lengths = np.linalg.norm(centred @ matrix, axis=1)
+    if lengths.any():
+        matrix /= np.mean(lengths)
+    return matrix
+
+
+def _unit_trace(scatter: np.ndarray) -> np.ndarray:
+    return scatter.astype(np.float64) / max(float(np.trace(scatter)), 1e-12)
+
+
+def _soft_whitening(scatter: np.ndarray, count: int) -> np.ndarray:
+    """Even out the columns and then, softly, the directions; both less for a small sample."""
+    dimensions = len(scatter)
+    variances = np.diag(scatter) + np.trace(scatter) / dimensions * (0.01 + 20 / count) + 1e-12
+    scale = variances**-0.5
+    softness = SOFTNESS * (1 + (dimensions + 50) / count)
+    correlations = scatter * np.outer(scale, scale) + 1e-6 * np.eye(dimensions)
+    return np.asarray(scale[:, None] * whitening_matrix(correlations, softness), np.float32)
+
+
+def _neighbour_scatter(centred: np.ndarray, whitened: np.ndarray) -> np.ndarray:
+    """The sum of (c_i - c_j)(c_i - c_j)' over each row i and its nearest rows j."""
+    scatter = np.zeros((centred.shape[1],) * 2, centred.dtype)
+    for block in row_blocks(len(centred), len(centred)):
+        cosines = whitened[block] @ whitened.T
+        np.fill_diagonal(cosines[:, block], -np.inf)
+        for _ in range(NEIGHBOURS):
+            nearest = cosines.argmax(axis=1)
+            cosines[np.arange(len(nearest)), nearest] = -np.inf
+            differences = centred[block] - centred[nearest]
+            scatter += differences.T @ differences
+    return scatter
+
+
+def kernel(cosines: np.ndarray, sharpness: float = SHARPNESS) -> np.ndarray:
+    """The Gaussian kernel on the sphere, shifted to 0 for unrelated images and 1 for the same."""
+    unrelated = cosines.dtype.type(np.exp(-sharpness))
+    values = cosine_kernel(cosines, sharpness)
+    values -= unrelated
+    values /= 1 - unrelated
+    return values
 
 
 def cosine_kernel(cosines: np.ndarray, sharpness: float = 2.0) -> np.ndarray:

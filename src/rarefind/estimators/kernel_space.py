@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, special, stats
 
-from rarefind.estimators.kernel import cosine_kernel, reciprocal, unit_rows, whitening_matrix
+from rarefind.estimators.kernel import fit_whitening, reciprocal, unit_rows
 from rarefind.estimators.moments import Moments, column_deviations
 
 KNOT_SHARES = np.linspace(0.02, 0.98, 33)
-WHITENED_DIMENSIONS = 128
-NARROW_SHARPNESS, NARROW_WEIGHT = 5, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +39,10 @@ class NormalScores:
 
 @dataclass(frozen=True, eq=False)
 class Sphere:
-    """Scales rows of any kind onto a unit sphere."""
+    """Scales rows of any kind onto a unit sphere.
+
+    The ranker's `Space` starts by dropping each row's length, which only an embedding can spare.
+    """
 
     normal_scores: NormalScores
     mean: np.ndarray
@@ -49,25 +50,16 @@ class Sphere:
 
     @classmethod
     def fit(cls, X: np.ndarray) -> "Sphere":
-        """Whiten the directions that hold more than 1/128 of the variance, and spare the rest."""
         normal_scores = NormalScores.fit(X)
-        moments = Moments.of(normal_scores(X))
-        whitening = whitening_matrix(moments.covariance, X.shape[1] / WHITENED_DIMENSIONS)
-        typical_length = np.sqrt(np.sum(whitening * (moments.covariance @ whitening)))
-        return cls(normal_scores, moments.mean, whitening * reciprocal(np.array([typical_length])))
+        scores = normal_scores(X)
+        moments = Moments.of(scores)
+        whitening = fit_whitening(scores - moments.mean, moments.covariance)
+        return cls(normal_scores, moments.mean, whitening)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         # The constant column turns a row's distance from the centre into an angle, not losing it.
         whitened = (self.normal_scores(X) - self.mean) @ self.whitening
         return unit_rows(np.column_stack([whitened, np.ones(len(X))]))
-
-
-def two_scale_kernel(cosines: np.ndarray, sharpness: float) -> np.ndarray:
-    """A broad Gaussian kernel for a concept's trend, plus a narrow one for close neighbours."""
-    values = cosine_kernel(cosines, NARROW_SHARPNESS * sharpness)
-    values *= NARROW_WEIGHT
-    values += cosine_kernel(cosines, sharpness)
-    return values
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,9 @@ from rarefind.estimators.concept_classifier import (
     check_both_sides,
     sample_rows,
 )
+from rarefind.estimators.kernel import SHARPNESS, kernel
 from rarefind.estimators.kernel_concept import Modes, find_modes, leverages
-from rarefind.estimators.kernel_space import Background, Sphere, two_scale_kernel
+from rarefind.estimators.kernel_space import Background, Sphere
 from rarefind.estimators.moments import Moments
 from rarefind.estimators.parameters import (
     COUNT,
@@ -27,6 +28,7 @@ from rarefind.metrics import p2n_ratio
 
 MOST_POSITIVES = 300
 BLOCK_ROWS = 4096
+NARROW_SHARPNESS, NARROW_WEIGHT = 5, 0.4
 
 
 class KernelSubspaceClassifier(ConceptClassifier):
@@ -62,7 +64,7 @@ class KernelSubspaceClassifier(ConceptClassifier):
         self,
         max_components: int = 8,
         *,
-        sharpness: float = 2.0,
+        sharpness: float = SHARPNESS,
         ridge: float = 0.6,
         spread: float = 0.03,
         n_landmarks: int = 3000,
@@ -86,7 +88,7 @@ class KernelSubspaceClassifier(ConceptClassifier):
         landmarks = sample_rows(np.arange(len(rows)), self.n_landmarks, seed + 1)
         self.sphere_ = Sphere.fit(rows[sample].astype(np.float64))
         self.landmarks_ = self.sphere_(rows[landmarks])
-        background, centres = self._survey(rows, concepts)
+        background, centres = self._background_and_centres(rows, concepts)
         sampled = background.coordinates(self._kernel(self.sphere_(rows[sample])))
         leverage = leverages(sampled, len(rows))
 
@@ -124,9 +126,16 @@ class KernelSubspaceClassifier(ConceptClassifier):
         check_parameter(self, "n_landmarks", COUNT)
 
     def _kernel(self, points: np.ndarray) -> np.ndarray:
-        return two_scale_kernel(points @ self.landmarks_.T, self.sharpness)
+        """The ranker's kernel for a concept's trend, plus a narrow one for close neighbours."""
+        cosines = points @ self.landmarks_.T
+        values = kernel(cosines, NARROW_SHARPNESS * self.sharpness)
+        values *= NARROW_WEIGHT
+        values += kernel(cosines, self.sharpness)
+        return values
 
-    def _survey(self, X: np.ndarray, concepts: np.ndarray) -> tuple[Background, np.ndarray]:
+    def _background_and_centres(
+        self, X: np.ndarray, concepts: np.ndarray
+    ) -> tuple[Background, np.ndarray]:
         """The one pass: the background, and each concept's centre in its coordinates."""
         moments = Moments.empty(len(self.landmarks_))
         sums = np.zeros((len(concepts), len(self.landmarks_)))

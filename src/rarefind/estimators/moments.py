@@ -9,7 +9,7 @@ import numpy as np
 BLOCK_VALUES = 1 << 21
 
 
-class Rows(Protocol):
+class Sliceable(Protocol):
     """A matrix that can be read a slice at a time, such as an array or a memory map."""
 
     def __len__(self) -> int: ...
@@ -48,7 +48,7 @@ class Moments:
         return cls(0.0, np.zeros(n_features), np.zeros((n_features, n_features)))
 
     @classmethod
-    def of(cls, X: Rows, weights: np.ndarray | None = None) -> "Moments":
+    def of(cls, X: Sliceable, weights: np.ndarray | None = None) -> "Moments":
         """Read X once, a block at a time, and accumulate in float64."""
         n_features = X[:0].shape[1]
         total = cls.empty(n_features)
