@@ -40,7 +40,6 @@ WITH_IDS = {
         path, ids=np.array(IDS, "S"), vectors=np.asfortranarray(VECTORS), other=VECTORS + 1
     ),
     "spaces.txt": lambda path: path.write_text("# made today\n" + bare("  ", " \r\n")),
-    "word2vec.vec": lambda path: path.write_text("3 12\n" + bare(" ")),
     "tab then spaces.txt": lambda path: path.write_text(
         "".join(line.replace(" ", "\t", 1) for line in bare(" ").splitlines(True))
     ),
@@ -96,6 +95,7 @@ def test_ids_and_vectors_must_pair_up(tmp_path, count, message):
         ("v.csv", "id,label\na,b\n", "no column named 'vector'"),
         ("v.csv", "id,latitude,longitude\na,1,2\n", "no numbered columns"),
         ("v.csv", "id,v0,v1\n", "no vectors"),
+        ("v.txt", "2 3\na 0.5 1 2\nb 1 2 3\n", "line 2: the vector has 3 values"),
         ("v.txt", "0.5 1 2\n0.5 1\n", "line 2: the vector has 2 values"),
         ("v.jsonl", json.dumps({"id": "a", "vector": [1, None]}), "line 1: the vector holds NaN"),
         ("v.jsonl", json.dumps({"id": "a", "vector": [[1], [2]]}), "line 1: .* not a number"),

@@ -96,13 +96,12 @@ def read_labels(
         )
 
     verdicts = [True] * len(table.rows) if answers is None else table.parsed(answers, parse_answer)
-    # NA is a name like any other, unless it may be how delimited text spells "no label".
-    blanks = {text for text in MISSING if folded(text) != folded(concept or "")}
-    if answers is not None or table.is_typed:
-        blanks = set()
-    concepts = (
-        [[concept or ""]] * len(table.rows) if names is None else _concepts(table, names, blanks)
-    )
+    if names is None:
+        concepts = [[concept or ""]] * len(table.rows)
+    elif answers is not None or table.is_typed or concept in MISSING:
+        concepts = _concepts(table, names, blanks={""})  # NA is a name like any other
+    else:
+        concepts = _concepts(table, names, blanks=MISSING)
     labels = []
     for position, (named, verdict) in enumerate(zip(concepts, verdicts, strict=True)):
         if verdict is not None:
@@ -152,13 +151,13 @@ def _labels_by_column(table: Table, columns: list[int]) -> Iterator[Label]:
                 yield Label(position, concept, verdict)
 
 
-def _concepts(table: Table, column: int, blanks: set[str]) -> list[list[str]]:
+def _concepts(table: Table, column: int, blanks: Container[str]) -> list[list[str]]:
     """Each row's concepts. A column with a plural name may hold several in one cell."""
     is_plural = column == table.find(*CONCEPT_LIST_COLUMNS)
 
     def split(text: str) -> list[str]:
         parts = re.split(r"[;|,]", text) if is_plural else [text]
-        return [_concept(part) for part in map(str.strip, parts) if part and part not in blanks]
+        return [_concept(part) for part in map(str.strip, parts) if part not in blanks]
 
     cells = table.cells(column)
     if list not in set(map(type, cells)):

@@ -290,9 +290,7 @@ def _without_padding(row: Row) -> Row:
 
 
 def _is_heading(cells: tuple[str, ...], last: tuple[str, ...]) -> bool:
-    """Whether a row is a title, column names or numbers, or word2vec's count and size."""
-    if len(cells) == 2 and cells[0].isdigit() and cells[1] == str(len(last) - 1) != "1":
-        return True
+    """Whether a row is a title, or holds the columns' names or numbers."""
     counted = cells[1:] if not cells[0] else cells
     if len(counted) > 1 and counted == tuple(map(str, range(len(counted)))):
         return True
