@@ -43,3 +43,9 @@ def test_the_kernel_is_gaussian_in_distance(rng):
     gaussian = np.exp(-1.5 * np.sum((a - b) ** 2))
     expected = [(gaussian - np.exp(-3)) / (1 - np.exp(-3)), 0, 1]
     assert kernel(np.array([a @ b, 0, 1]), 3) == pytest.approx(expected)
+
+
+def test_a_zero_row_has_no_direction():
+    np.testing.assert_array_equal(
+        unit_rows(np.array([[0.0, 0], [3, 4]])).round(9), [[0, 0], [0.6, 0.8]]
+    )

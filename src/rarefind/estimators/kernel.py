@@ -1,8 +1,13 @@
 """The whitening and the kernel that the ranker and `KernelSubspaceClassifier` share."""
 
+from typing import TypeVar
+
 import numpy as np
+from numpy.typing import NDArray
 
 from rarefind.estimators.moments import row_blocks
+
+Real = TypeVar("Real", bound=np.floating)
 
 SHARPNESS = 2.0
 SOFTNESS = 1.5
@@ -77,7 +82,7 @@ def _neighbour_scatter(centred: np.ndarray, whitened: np.ndarray) -> np.ndarray:
     return scatter
 
 
-def kernel(cosines: np.ndarray, sharpness: float = SHARPNESS) -> np.ndarray:
+def kernel(cosines: NDArray[Real], sharpness: float = SHARPNESS) -> NDArray[Real]:
     """The Gaussian kernel on the sphere, shifted to 0 for unrelated images and 1 for the same."""
     unrelated = cosines.dtype.type(np.exp(-sharpness))
     values = cosine_kernel(cosines, sharpness)
