@@ -84,7 +84,7 @@ def coordinator_intake(work: Path, count: int) -> None:
         Collection(path, "classic") as photos,
         patch.multiple(intake, identify_files=hash_paths, encode_files=random_vectors),
     ):
-        photos.store.settings.set("dimensions", 768)
+        photos._store.settings.set("dimensions", 768)
         cluster.add_workers(2)
         started = time.perf_counter()
         added = photos.index(folder, client=cluster.client, progress=sample).added

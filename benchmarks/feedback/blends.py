@@ -39,15 +39,15 @@ def open_blends(data: Labelled, work: Path, count: int, *, regions: bool = False
     photos = Collection(work / f"{count}{'-regions' * regions}.rarefind", "external")
     if len(photos):
         return photos
-    with photos.changing(), photos.store.database.writing():
+    with photos._changing(), photos._store.database.writing():
         if regions:
             for rows, vectors in blends(data, count):
                 images = np.array(rows) // REGIONS_EACH
                 wholes = vectors.reshape(-1, REGIONS_EACH, vectors.shape[1]).mean(axis=1)
-                add_vectors(photos.store, [(as_ids(images[::REGIONS_EACH]), wholes, None)])
+                add_vectors(photos._store, [(as_ids(images[::REGIONS_EACH]), wholes, None)])
                 boxes = [(image, (0, 0, 0.5, 0.5)) for image in images.tolist()]
-                photos.store.images.add_regions(boxes, vectors.astype(np.float16))
+                photos._store.images.add_regions(boxes, vectors.astype(np.float16))
         else:
-            add_vectors(photos.store, ((as_ids(rows), v, None) for rows, v in blends(data, count)))
-            photos.store.metadata.set((row, "site", "a") for row in range(0, count, 100))
+            add_vectors(photos._store, ((as_ids(rows), v, None) for rows, v in blends(data, count)))
+            photos._store.metadata.set((row, "site", "a") for row in range(0, count, 100))
     return photos

@@ -16,14 +16,15 @@ from benchmarks.feedback.methods import Rarefind
 from benchmarks.feedback.user import User
 from benchmarks.papers.data import markdown_table
 from rarefind import Collection
-from rarefind.learning.validation import Recipe, Verdict, fit_lesson
+from rarefind.learning.fitting import Strengths
+from rarefind.learning.validation import Validation, fit_log
 
 PARTS = {
-    "semantic subspace alone": Recipe(0, 0.5, 0),
-    "shrinking alone": Recipe(0.25, 0, 0),
-    "memory alone": Recipe(0, 0, 0.1),
-    "shrinking and memory": Recipe(0.25, 0, 0.1),
-    "all three": Recipe(0.25, 0.5, 0.1),
+    "semantic subspace alone": Strengths(0, 0.5, 0),
+    "shrinking alone": Strengths(0.25, 0, 0),
+    "prototypes alone": Strengths(0, 0, 0.1),
+    "shrinking and prototypes": Strengths(0.25, 0, 0.1),
+    "all three": Strengths(0.25, 0.5, 0.1),
 }
 
 
@@ -54,12 +55,12 @@ def compare(data: Labelled, queries: int, seed: int) -> str:
         found["before learn"] = first_queries()
         report = photos.learn()
         found["after learn"] = first_queries()
-        for name, recipe in PARTS.items():
+        for name, strengths in PARTS.items():
 
-            def fixed(searches, gallery, recipe=recipe) -> Verdict:
-                return Verdict("", fit_lesson(searches, gallery.plain_space, recipe))
+            def fixed(searches, corpus, strengths=strengths) -> Validation:
+                return Validation("", fit_log(searches, corpus.plain_space, strengths))
 
-            with patch("rarefind.learning.run.choose_lesson", fixed):
+            with patch("rarefind.learning.run.choose_model", fixed):
                 photos.learn()
             found[name] = first_queries()
     cosine, before = found["cosine"][0], found["before learn"][1]

@@ -32,7 +32,7 @@ class Session:
 
     def __init__(self, photos: Collection, data: Labelled, number: int, **filters) -> None:
         random, concept = np.random.default_rng(number), number * 7 % len(data.labels)
-        regions = len(photos.snapshot.region_images)
+        regions = len(photos._snapshot.region_images)
         self.truth = data.labels[concept][parents(data, regions or len(photos))]
         if regions:
             self.truth = self.truth.reshape(-1, REGIONS_EACH).any(axis=1)
@@ -67,14 +67,11 @@ def peer_round(vectors: np.ndarray, session: Session) -> np.ndarray:
 
 
 def recall(search: Search) -> int:
+    hits = search.top(TOP, unmarked=True)  # First, while the exact scores are unknown.
     scores = search.scores()
-    scores[~search.allowed(search.collection.snapshot)] = -np.inf
+    scores[~search._results().allowed] = -np.inf
     scores[[int(image) for image in search.marks]] = -np.inf
-    # From a search of its own, which has not seen the exact scores.
-    ranking = search.collection.scorer.fit(
-        search.collection.scorer.gallery(search.collection.snapshot), search.record
-    )
-    rows = ranking.top(TOP, search.allowed(search.collection.snapshot), unmarked=True).rows
+    rows = [int(hit.id) for hit in hits]
     return int((scores[rows] >= np.partition(scores, -TOP)[-TOP]).sum())
 
 

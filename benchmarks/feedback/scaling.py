@@ -30,9 +30,9 @@ def with_concepts(data: Labelled, work: Path, images: int, count: int) -> Iterat
         with open_blends(data, work, images) as original:
             shutil.copytree(original.path, folder, dirs_exist_ok=True)
         with Collection(folder) as photos:
-            with photos.store.database.writing():
-                for earlier in photos.store.searches.logged():
-                    photos.store.searches.delete(earlier.key)
+            with photos._store.database.writing():
+                for earlier in photos._store.searches.logged():
+                    photos._store.searches.delete(earlier.key)
                 for number in range(count):
                     truth = data.labels[number % len(data.labels)][ingredients]
                     yes, no = (np.flatnonzero(truth == answer) for answer in (True, False))

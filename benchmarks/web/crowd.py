@@ -65,8 +65,8 @@ def crowd(path: Path, clients: int, seconds: float) -> tuple[Outcome, int]:
             total.seconds += outcome.seconds
         server.kill()
     with Collection(path) as photos:
-        log = list(photos.store.marks.log())
-        ids = photos.store.images.ids([mark.image for mark in log])
+        log = list(photos._store.marks.log())
+        ids = photos._store.images.ids([mark.image for mark in log])
     logged = Counter((m.search, i, m.relevant, m.author) for m, i in zip(log, ids, strict=True))
     return total, (Counter(total.acknowledged) - logged).total()
 

@@ -3,18 +3,18 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from rarefind.common.version import __version__ as __version__
 from rarefind.errors import RarefindError
 
 if TYPE_CHECKING:
     from rarefind.collection import Collection
     from rarefind.exchange.exports import ExportReport
     from rarefind.exchange.imports import ImportReport
-    from rarefind.hits import Hit, Hits
+    from rarefind.hits import Hits
     from rarefind.indexing.examples import Region
     from rarefind.indexing.report import IndexReport, Progress
+    from rarefind.results.results import Hit
     from rarefind.search import Search
-
-__version__ = "0.1.0"
 
 __all__ = [
     "Collection",
@@ -33,7 +33,7 @@ __all__ = [
 _MODULES = {
     "Collection": "collection",
     "ExportReport": "exchange.exports",
-    "Hit": "hits",
+    "Hit": "results.results",
     "Hits": "hits",
     "ImportReport": "exchange.imports",
     "IndexReport": "indexing.report",

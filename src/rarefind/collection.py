@@ -1,51 +1,41 @@
 """The collection: the one object through which programs, the commands and the page work."""
 
-import dataclasses
 import itertools
 import os
-import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Self, Unpack
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from rarefind.catalog import records
-from rarefind.catalog.events import load_events, update_events
-from rarefind.catalog.filters import Filters
-from rarefind.catalog.lookup import (
-    ImageName,
-    as_list,
-    checked_box,
-    find_rows,
-    picture_path,
-    require_rows,
-)
+from rarefind.browsing import Browser
+from rarefind.catalog import lookup, records
+from rarefind.catalog.encoder import RecordedEncoder
+from rarefind.catalog.filters import Filters, checked_filters
+from rarefind.catalog.lookup import ImageName, ImageNames, as_list, require_rows
+from rarefind.common.arrays import Floats
 from rarefind.encoders import DEFAULT_ENCODER, Encoder, load_encoder
-from rarefind.errors import EncoderError, NotFoundError
+from rarefind.errors import NotFoundError
 from rarefind.hits import Hits
 from rarefind.indexing import supplied, upkeep
-from rarefind.indexing.examples import Example
+from rarefind.indexing.examples import ExampleLike
 from rarefind.indexing.report import IndexReport, OnProgress, Progress, ignore_progress
 from rarefind.indexing.workers import Threads, Workers
+from rarefind.learning import run as learning
 from rarefind.media.sources import PathLike, folder_path, open_file
-from rarefind.results.searcher import LESSONS, Scorer
-from rarefind.search import Search, new_search
-from rarefind.store import CATALOG_NAME, Box, Store
+from rarefind.results.searcher import SearcherManager
+from rarefind.results.selection import Choice, select_all
+from rarefind.results.tags import tag
+from rarefind.search import Search, new_record
+from rarefind.store import CATALOG_NAME, Box, SearchRecord, Snapshot, Store
 
 if TYPE_CHECKING:
     from distributed import Client
 
-    from rarefind.exchange.exports import Choice, ExportReport, Target
+    from rarefind.exchange.exports import ExportReport, Target
     from rarefind.exchange.imports import ImportReport
     from rarefind.indexing.regions import TileCost
-    from rarefind.learning.run import LearnReport
-    from rarefind.retrieval.shards import MapShards
-
-_DERIVED_FROM = "generation"
-_LAST_LEARNING = "last learning"
 
 
 class Collection:
@@ -69,19 +59,26 @@ class Collection:
     ) -> None:
         self.path = Path(path).expanduser().resolve()
         # Loaded before the store is made, so that a typo creates nothing.
+        name = None if encoder is None else os.fspath(encoder)
         is_new = create and not self.exists(path)
-        self._encoder = load_encoder(os.fspath(encoder or DEFAULT_ENCODER)) if is_new else None
-        self.store = Store(self.path, create=create)
-        self._record_encoder(None if encoder is None else os.fspath(encoder))
+        loaded = load_encoder(name or DEFAULT_ENCODER) if is_new else None
+        self._store = Store(self.path, create=create)
+        self._encoder = RecordedEncoder(self._store, name, loaded)
         if tiles:
-            self.store.settings.set("tiles", True)
-        self.scorer = Scorer(self.store)
-        self._refreshing = threading.Lock()
-        self.snapshot = self.store.images.snapshot()
+            self._store.settings.set("tiles", True)
+        self._searchers = SearcherManager(self._store)
 
     @staticmethod
     def exists(path: PathLike) -> bool:
         return (Path(path).expanduser() / CATALOG_NAME).exists()
+
+    @classmethod
+    def restore(cls, backup: PathLike, path: PathLike) -> Self:
+        """Make a new collection from a file of `backup`, and open it."""
+        from rarefind.exchange.backup import restore_backup
+
+        restore_backup(Path(backup).expanduser(), Path(path).expanduser().resolve())
+        return cls(path, create=False)
 
     def __enter__(self) -> Self:
         return self
@@ -93,106 +90,77 @@ class Collection:
         return f"Collection({str(self.path)!r}, {len(self):,} images)"
 
     def close(self) -> None:
-        self.store.database.close()
+        self._store.database.close()
+
+    def discard_if_empty(self) -> None:
+        """Delete the collection if it holds no image and no search."""
+        self._store.discard_if_empty()
 
     def refresh(self) -> None:
-        """See what other processes have indexed."""
-        with self._refreshing:
-            self.snapshot = self.store.images.snapshot(self.snapshot)
+        """See what other processes have indexed or learned."""
+        self._searchers.refresh()
 
     @property
     def encoder(self) -> Encoder:
-        if self._encoder is None:
-            recorded = self.store.settings.get("encoder")
-            self._encoder = self._checked(load_encoder(recorded["name"], recorded["revision"]))
-        return self._encoder
+        return self._encoder()
 
-    def _record_encoder(self, name: str | None) -> None:
-        """Note a new collection's encoder, or hold an old one to its own."""
-        settings = self.store.settings
-        recorded = settings.get("encoder")
-        if self._encoder is None and recorded and name in (None, recorded["name"]):
-            return
-        encoder = self._encoder or load_encoder(name or DEFAULT_ENCODER)
-        with self.store.database.writing():
-            if settings.get("encoder") is None:
-                settings.set("dimensions", encoder.identity.dimensions)
-            else:
-                self._checked(encoder)
-            # Naming a model folder that has moved records its new path.
-            settings.set("encoder", dataclasses.asdict(encoder.identity))
-        self._encoder = encoder
+    @property
+    def browser(self) -> Browser:
+        return Browser(self._searchers)
 
-    def _checked(self, encoder: Encoder) -> Encoder:
-        recorded, given = self.store.settings.get("encoder"), dataclasses.asdict(encoder.identity)
-        if any(given[key] != recorded[key] for key in recorded.keys() - {"name"}):
-            is_renamed = given["name"] != recorded["name"]
-            other = given["name"] if is_renamed else "the version of it that is here now"
-            raise EncoderError(
-                f"{self.path} was made with the encoder {recorded['name']}, whose vectors cannot "
-                f"be mixed with those of {other}. Use a new collection for that."
-            )
-        return encoder
+    @property
+    def _snapshot(self) -> Snapshot:
+        return self._searchers.current.snapshot
 
     # Images
 
     def __len__(self) -> int:
-        return len(self.snapshot.present_rows)
+        return len(self._snapshot.present_rows)
 
     def __contains__(self, image: ImageName) -> bool:
-        row, present = find_rows(self.store, image)[0], self.snapshot.present
+        row, present = lookup.find_rows(self._store, image)[0], self._snapshot.present
         return row is not None and row < len(present) and bool(present[row])
 
     @property
     def ids(self) -> list[str]:
         """The id of every image, in the order of `Search.scores()`. Treat it as read-only."""
-        return self.snapshot.derived("ids", lambda s: self.store.images.ids(s.present_rows))
+        return self._searchers.current.ids
 
-    def vectors(self, ids: ImageName | Iterable[ImageName] | None = None) -> NDArray[np.float32]:
+    def vectors(self, images: ImageNames | None = None) -> Floats:
         """The vectors of some images or of all, as the encoder gave them but for rounding."""
-        rows = self.snapshot.present_rows if ids is None else require_rows(self.store, ids)
-        return self.store.images.vectors("images")[rows]
+        rows = self._snapshot.present_rows if images is None else require_rows(self._store, images)
+        return self._store.images.vectors("images")[rows]
 
-    def describe(self, ids: ImageName | Iterable[ImageName]) -> list[records.ImageInfo]:
+    def describe(self, images: ImageNames) -> list[records.ImageInfo]:
         """The paths, size, date, camera, event and metadata of some images."""
-        return records.describe(self.store, self.events, require_rows(self.store, ids))
-
-    @property
-    def events(self) -> NDArray[np.int64]:
-        """For each row of the snapshot, the row that names its event."""
-        # Another process groups its images after it has added them, so in the same snapshot.
-        key = "events", self.store.cache.stamp("events.npz")
-        return self.snapshot.derived(key, lambda s: load_events(self.store, s))
+        events = self._searchers.current.events
+        return records.describe(self._store, events, require_rows(self._store, images))
 
     def event(self, image: ImageName) -> list[str]:
         """The ids of all images in the same burst or set of near-duplicates, oldest first."""
-        (row,), snapshot, events = require_rows(self.store, image), self.snapshot, self.events
-        rows = [row]
-        if row < len(events) == len(snapshot.present):
-            rows = sorted({row, *np.flatnonzero((events == events[row]) & snapshot.present)})
-        members = sorted(self.store.images.records(rows), key=lambda member: member.taken or "~")
-        return [member.id for member in members]
+        (row,), searcher = require_rows(self._store, image), self._searchers.current
+        rows = searcher.events.in_order(row, searcher.snapshot.present)
+        return self._store.images.ids(rows if len(rows) else [row])
 
     @contextmanager
     def open(self, image: ImageName) -> Iterator[BinaryIO]:
         """Read the file of an image, wherever it is kept."""
-        with open_file(picture_path(self.store, *require_rows(self.store, image))) as file:
+        with open_file(lookup.picture_path(self._store, *require_rows(self._store, image))) as file:
             yield file
 
     def thumbnail(self, image: ImageName, side: int = 480) -> bytes:
         """A JPEG no larger than `side`. Once made, it is there even while the drive is offline."""
         from rarefind.media.thumbnails import thumbnail
 
-        (row,) = require_rows(self.store, image)
-        name = f"thumbnails/{int(side)}/{row // 1000}/{row}.jpg"
-        if (jpeg := self.store.cache.read(name)) is None:
+        def make() -> bytes:
             with self.open(image) as file:
-                jpeg = thumbnail(file, side)
-            self.store.cache.try_to_write(name, jpeg)
-        return jpeg
+                return thumbnail(file, side)
+
+        (row,) = require_rows(self._store, image)
+        return self._store.cache.content(f"thumbnails/{int(side)}/{row // 1000}/{row}.jpg", make)
 
     def status(self) -> records.Status:
-        return records.status(self.store, self.snapshot)
+        return records.status(self._store, self._snapshot)
 
     # Adding and removing
 
@@ -211,15 +179,15 @@ class Collection:
 
         paths = itertools.chain.from_iterable(map(as_list, sources))
         found = Sources.find(paths) if sources else None
-        with self.changing(progress):
-            return index(self.store, found, self._workers(client), progress, tiles=tiles)
+        with self._changing(progress):
+            return index(self._store, found, self._workers(client), progress, tiles=tiles)
 
     def tile_cost(self, *folders: PathLike) -> "TileCost":
         """What adding tiles to the images indexed so far would take, in some folders or all."""
         from rarefind.indexing.regions import tile_cost, untiled_rows
 
         within = [folder_path(folder) for folder in folders] or None
-        return tile_cost(self.store, untiled_rows(self.store, within))
+        return tile_cost(self._store, untiled_rows(self._store, within))
 
     def add_vectors(
         self, ids: Sequence[str], vectors: ArrayLike, paths: Sequence[PathLike | None] | None = None
@@ -232,8 +200,8 @@ class Collection:
 
     def add_vector_blocks(self, blocks: Iterable[supplied.VectorBlock]) -> int:
         """`add_vectors` for a stream of (ids, vectors, paths): all of the blocks or none."""
-        with self.changing():
-            return supplied.add_vectors(self.store, blocks)
+        with self._changing():
+            return supplied.add_vectors(self._store, blocks)
 
     def add_boxes(
         self,
@@ -246,46 +214,49 @@ class Collection:
         from rarefind.indexing.regions import add_boxes
 
         by_row: dict[int, list[Box]] = {}
-        for row, given in zip(require_rows(self.store, boxes), boxes.values(), strict=True):
-            by_row.setdefault(row, []).extend(map(checked_box, given))
-        with self.changing(progress):
-            return add_boxes(self.store, by_row, self._workers(client), progress)
+        for row, given in zip(require_rows(self._store, boxes), boxes.values(), strict=True):
+            by_row.setdefault(row, []).extend(map(lookup.checked_box, given))
+        with self._changing(progress):
+            return add_boxes(self._store, by_row, self._workers(client), progress)
 
     def relink(self, old: PathLike, new: PathLike) -> upkeep.RelinkReport:
         """Say that a folder is now somewhere else, so that its files need not be read again."""
-        with self.changing():
-            return upkeep.relink(self.store, old, new)
+        with self._changing():
+            return upkeep.relink(self._store, old, new)
 
     def drop(self, folder: PathLike) -> int:
         """Take a folder's images out, and count them. Their marks and vectors stay."""
-        with self.changing():
-            return upkeep.drop(self.store, folder)
+        with self._changing():
+            return upkeep.drop(self._store, folder)
 
     def check(self) -> upkeep.CheckReport:
         """Verify the collection, and rebuild damaged vectors and all that derives from them."""
-        report = upkeep.check(self.store, self._workers(None))
-        self.scorer = Scorer(self.store)
-        with self.changing():
-            return report
+        with self._changing():
+            return upkeep.check(self._store, self._workers(None))
+
+    def backup(self, to: "Target", *, overwrite: bool = False) -> None:
+        """Write all but the pictures to one zip file, even while others use the collection."""
+        from rarefind.exchange.backup import write_backup
+
+        write_backup(self._store, to, overwrite)
 
     @contextmanager
-    def changing(self, progress: OnProgress = ignore_progress) -> Iterator[None]:
-        """After the block, see its changes and update what is derived from the images."""
+    def _changing(self, progress: OnProgress = ignore_progress) -> Iterator[None]:
+        """After the block, see its changes and work out what derives from them."""
         try:
             yield
         finally:
             self.refresh()
-        snapshot = self.snapshot
-        generation = str(snapshot.generation).encode()
-        if self.store.cache.read(_DERIVED_FROM) != generation:
+        searcher = self._searchers.current
+        cache = self._store.cache.stamped(*searcher.snapshot.version)
+        if cache.load("prepared") is None:
             progress(Progress("finishing", 0, None))
-            update_events(self.store, snapshot)
-            self.scorer.update(snapshot)
-            self.store.cache.try_to_write(_DERIVED_FROM, generation)
+            searcher.prepare()
+            cache.save("prepared", {})
 
     def _workers(self, client: "Client | None") -> Workers:
         if client is None:
-            return Threads(self.encoder)
+            return Threads(self._encoder)
         from rarefind.indexing.cluster import Cluster
 
         return Cluster(client, self.encoder.identity)
@@ -295,26 +266,29 @@ class Collection:
     def search(
         self,
         text: str | None = None,
-        like: Example | Iterable[Example] = (),
+        like: ExampleLike | Iterable[ExampleLike] = (),
         *,
         vector: ArrayLike | None = None,
         **filters: Unpack[Filters],
     ) -> Search:
         """Start a search from a text, examples or both. A `vector` stands in for the text."""
-        return new_search(self, text, like, vector, filters)
+        return self._search(new_record(self._store, self._encoder, text, like, vector, filters))
 
     def concept(self, name: str) -> Search:
         """Reopen a search by its name, or by its `key`."""
-        return Search(self, self.store.searches.require(name))
+        return self._search(self._store.searches.require(name))
 
     def concepts(self) -> list[records.ConceptInfo]:
-        return records.concepts(self.store)
+        return records.concepts(self._store)
 
     def restore_concept(self, name: str) -> Search:
         """Undo the latest deletion of a concept with this name."""
-        if (deleted := self.store.searches.last_deleted(name)) is None:
+        if (deleted := self._store.searches.last_deleted(name)) is None:
             raise NotFoundError(f"No deleted concept is named {name!r}.")
-        return Search(self, deleted).save(name)
+        return self._search(deleted).save(name)
+
+    def _search(self, record: SearchRecord) -> Search:
+        return Search(self._searchers, self._encoder, record)
 
     # In and out. An import is all or nothing, and repeating it changes nothing.
 
@@ -336,7 +310,7 @@ class Collection:
         from rarefind.exchange.imports import import_labels
 
         self.refresh()
-        return import_labels(self.store, source, concept, column, image_column, by, skip_unknown)
+        return import_labels(self._store, source, concept, column, image_column, by, skip_unknown)
 
     def import_log(
         self, source: PathLike, *, image_column: str | None = None, skip_unknown: bool = False
@@ -345,7 +319,7 @@ class Collection:
         from rarefind.exchange.imports import import_log
 
         self.refresh()
-        return import_log(self.store, self.encoder, source, image_column, skip_unknown)
+        return import_log(self._store, self.encoder, source, image_column, skip_unknown)
 
     def import_metadata(
         self,
@@ -358,8 +332,8 @@ class Collection:
         """Attach some columns of a table, or all, to the images that its rows name."""
         from rarefind.exchange.imports import import_metadata
 
-        with self.changing():
-            return import_metadata(self.store, source, columns, image_column, skip_unknown)
+        with self._changing():
+            return import_metadata(self._store, source, columns, image_column, skip_unknown)
 
     def import_vectors(
         self,
@@ -371,8 +345,8 @@ class Collection:
         """Add a file of vectors, which may be larger than memory. The file `ids` names its rows."""
         from rarefind.exchange.imports import import_vectors
 
-        with self.changing(progress):
-            return import_vectors(self.store, source, ids, progress)
+        with self._changing(progress):
+            return import_vectors(self._store, source, ids, progress)
 
     def import_boxes(
         self,
@@ -387,8 +361,10 @@ class Collection:
         from rarefind.exchange.imports import import_boxes
 
         workers = self._workers(client)
-        with self.changing(progress):
-            return import_boxes(self.store, workers, source, min_confidence, skip_unknown, progress)
+        with self._changing(progress):
+            return import_boxes(
+                self._store, workers, source, min_confidence, skip_unknown, progress
+            )
 
     def export_tags(
         self,
@@ -397,15 +373,21 @@ class Collection:
         format: str | None = None,
         overwrite: bool = False,
         client: "Client | None" = None,
-        **choice: Unpack["Choice"],
+        filters: Filters | None = None,
+        **choice: Unpack[Choice],
     ) -> "ExportReport":
-        """`Search.export` for all concepts at once, scored in one pass, perhaps on a cluster."""
+        """`Search.export` for all concepts at once, scored in one pass, perhaps on a cluster.
+
+        `filters` narrow each concept's own.
+        """
         from rarefind.exchange.exports import export
 
-        searches = [self.concept(concept.name) for concept in self.concepts()]
-        return export(
-            self, searches, to, format=format, overwrite=overwrite, client=client, **choice
-        )
+        searcher, more = self._searchers.current, checked_filters(self._store, filters or {})
+        results = [
+            searcher.results(each, each.filters | more) for each in self._store.searches.concepts()
+        ]
+        selections = select_all(results, self._workers(client).map, **choice)
+        return export(selections, to, format, overwrite, by_class=True)
 
     def export_log(
         self, to: "Target", *, format: str | None = None, overwrite: bool = False
@@ -413,7 +395,7 @@ class Collection:
         """Write every mark ever made, oldest first, as a table that `import_log` reads back."""
         from rarefind.exchange.exports import export_log
 
-        return export_log(self.store, to, format, overwrite)
+        return export_log(self._store, to, format, overwrite)
 
     def export_vectors(
         self, to: "Target", *, format: str | None = None, overwrite: bool = False
@@ -421,62 +403,48 @@ class Collection:
         """Write every image's id, path and vector, as a table that `import_vectors` reads back."""
         from rarefind.exchange.exports import export_vectors
 
-        return export_vectors(self.store, self.snapshot, to, format, overwrite)
+        return export_vectors(self._store, self._snapshot, to, format, overwrite)
 
     # Learning and reuse
 
-    def learn(self) -> "LearnReport":
+    def learn(self) -> learning.LearnReport:
         """Learn from the log, and use the result if it helps searches that were held out."""
-        from rarefind.learning.run import learn
+        self.refresh()
+        with self._changing():
+            return learning.learn(self._store, self._searchers.current.corpus)
 
-        log_length, report = self.log_length, learn(self)
-        self.store.settings.set(_LAST_LEARNING, [log_length, dataclasses.asdict(report)])
-        return report
+    def rollback(self) -> None:
+        """Go back to what was in use before the latest `learn` that changed something."""
+        with self._changing():
+            learning.roll_back(self._store)
+
+    def last_learning(self) -> tuple[int, learning.LearnReport | None]:
+        """The length of the log when `learn` last ran, and what it reported."""
+        return learning.last_learning(self._store)
 
     @property
     def log_length(self) -> int:
         """How many marks have ever been made, replaced and withdrawn ones too."""
-        return self.store.marks.last_number()
-
-    def last_learning(self) -> "tuple[int, LearnReport | None]":
-        """The length of the log when `learn` last ran, and what it reported."""
-        from rarefind.learning.run import LearnReport
-
-        log_length, report = self.store.settings.get(_LAST_LEARNING, (0, None))
-        return log_length, report and LearnReport(**report)
-
-    def rollback(self) -> None:
-        """Go back to what was in use before the latest `learn` that changed something."""
-        from rarefind.learning.run import roll_back
-
-        roll_back(self)
+        return self._store.marks.last_number()
 
     @property
     def learned_models(self) -> int:
         """How many times `rollback` can be called; 0 if nothing learned is in use."""
-        return len(self.store.settings.get(LESSONS, []))
+        return len(self._store.models.tokens())
 
     def load_concept(self, path: PathLike, name: str | None = None) -> Search:
         """Add a concept from a file of `Search.write`, under its own name or another."""
         from rarefind.exchange.concept_files import read_concept
 
-        own_name, record = read_concept(self.store, path)
-        return Search(self, record).save(own_name if name is None else name)
+        own_name, record = read_concept(self._store, path)
+        return self._search(record).save(own_name if name is None else name)
 
     def tags(
         self, concepts: Iterable[str] | None = None, *, client: "Client | None" = None
     ) -> dict[str, Hits]:
         """The matches of some concepts or of all, from one exact pass, perhaps on a cluster."""
-        from rarefind.results.tags import tag
-
+        searcher = self._searchers.current
         names = [each.name for each in self.concepts()] if concepts is None else as_list(concepts)
-        searches = [self.concept(str(name)) for name in names]
-        return dict(zip(map(str, names), tag(searches, self.shard_mapper(client)), strict=True))
-
-    def shard_mapper(self, client: "Client | None") -> "MapShards":
-        """What runs a function over the shards of vectors: this process, or a cluster."""
-        if client is None:
-            return map
-        from rarefind.indexing.cluster import Cluster
-
-        return Cluster(client, self.encoder.identity).map
+        results = [searcher.results(self._store.searches.require(name)) for name in names]
+        found = zip(names, results, tag(results, self._workers(client).map), strict=True)
+        return {name: Hits(each.hits(matches)) for name, each, matches in found}

@@ -36,6 +36,10 @@ class BusyError(StorageError):
     """Another writer holds the collection."""
 
 
+class UnwritableError(StorageError):
+    """The collection is read-only, or its disk is full."""
+
+
 class ClusterError(RarefindError):
     """A Dask scheduler or its workers cannot do the job."""
 

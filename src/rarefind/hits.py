@@ -1,25 +1,21 @@
-"""What a search returns."""
+"""Lists of hits, as tables and as thumbnails in a notebook."""
 
-from dataclasses import dataclass
+import base64
+import os
+from concurrent.futures import ThreadPoolExecutor
+from html import escape
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
-from rarefind.store import Box
+from rarefind.errors import RarefindError
+from rarefind.media.sources import open_file
+from rarefind.results.results import Hit
 
 if TYPE_CHECKING:
     import pandas
     import pyarrow
 
-
-@dataclass(frozen=True)
-class Hit:
-    id: str
-    path: str | None
-    score: float
-    """Higher is better. Scores compare only within one search."""
-    probability: float
-    mark: bool | None
-    box: Box | None = None
-    """The region that gave the score, if it was not the whole picture."""
+MOST_THUMBNAILS = 48
+_THUMBNAIL_SIDE = 160
 
 
 class Hits(list[Hit]):
@@ -35,7 +31,7 @@ class Hits(list[Hit]):
 
     def to_arrow(self) -> "pyarrow.Table":
         """A row for each hit, and a column for each of its fields."""
-        from rarefind.exchange.exports.rows import hits_table
+        from rarefind.exchange.exports.table import hits_table
 
         return hits_table(self)
 
@@ -45,6 +41,47 @@ class Hits(list[Hit]):
         return as_pandas(self.to_arrow())
 
     def _repr_html_(self) -> str:
-        from rarefind.notebook import gallery
+        """It holds its own thumbnails, so a saved notebook still shows them."""
+        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+            figures = "".join(pool.map(_figure, self[:MOST_THUMBNAILS]))
+        shown = f"; the first {MOST_THUMBNAILS} are shown" if len(self) > MOST_THUMBNAILS else ""
+        return (
+            f'<div style="display:flex;flex-wrap:wrap;gap:8px;align-items:end">{figures}</div>'
+            f"<p>{len(self):,} {'hit' if len(self) == 1 else 'hits'}{shown}</p>"
+        )
 
-        return gallery(self)
+
+def _figure(hit: Hit) -> str:
+    from rarefind.exchange.formats.cells import printable
+
+    title = printable(hit.path or hit.id)
+    verdict = {True: "marked yes", False: "marked no", None: f"{hit.probability:.0%}"}[hit.mark]
+    return (
+        f'<figure title="{escape(title)}" style="margin:0;width:{_THUMBNAIL_SIDE}px">'
+        f'{_picture(hit)}<figcaption style="font-size:12px;overflow-wrap:anywhere">'
+        f"{escape(os.path.basename(title))}<br>{verdict}</figcaption></figure>"
+    )
+
+
+def _picture(hit: Hit) -> str:
+    from rarefind.media.thumbnails import thumbnail
+
+    if hit.path is None:
+        return ""
+    try:
+        with open_file(hit.path) as file:
+            jpeg = base64.b64encode(thumbnail(file, _THUMBNAIL_SIDE)).decode()
+    except (OSError, RarefindError):
+        return "<em>The picture cannot be read.</em>"
+    outline = ""
+    if hit.box:
+        left, top, right, bottom = hit.box
+        outline = (
+            '<span style="position:absolute;outline:2px solid gold;'
+            f'inset:{top:.1%} {1 - right:.1%} {1 - bottom:.1%} {left:.1%}"></span>'
+        )
+    return (
+        '<div style="position:relative;width:fit-content">'
+        f'<img alt="" style="display:block;margin:0" src="data:image/jpeg;base64,{jpeg}">'
+        f"{outline}</div>"
+    )

@@ -1,81 +1,74 @@
 """A search: a query, the marks made on it, and the ranking that follows from both."""
 
-import dataclasses
 import getpass
 from collections.abc import Iterable, Mapping
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from rarefind.catalog.filters import Filters, checked_filters, passing_rows
-from rarefind.catalog.lookup import ImageName, checked_box, require_rows
+from rarefind.catalog.encoder import RecordedEncoder
+from rarefind.catalog.filters import Filters, checked_filters
+from rarefind.catalog.lookup import ImageName, ImageNames, checked_box, name_of, require_rows
+from rarefind.common.arrays import Floats
 from rarefind.errors import InvalidInputError
-from rarefind.hits import Hit, Hits
-from rarefind.indexing.examples import Example, Region, example_vectors, region_vector
-from rarefind.indexing.supplied import as_numbers
+from rarefind.hits import Hits
+from rarefind.indexing.examples import ExampleLike, Region, encode_examples
+from rarefind.indexing.supplied import checked_query
 from rarefind.media.sources import PathLike
 from rarefind.ranking.calibration import Remaining
-from rarefind.ranking.ranking import Ranking
+from rarefind.ranking.ranking import ESTIMATORS
 from rarefind.ranking.score_sample import Histogram
-from rarefind.results.searcher import ESTIMATORS
-from rarefind.retrieval.corpus import WHOLE
-from rarefind.retrieval.retrieval import Scored
-from rarefind.store import Box, Mark, Rows, SearchRecord, Snapshot
+from rarefind.results.results import Results
+from rarefind.results.searcher import SearcherManager
+from rarefind.results.selection import Choice, select
+from rarefind.store import Box, Mark, Origin, SearchRecord, Store
+from rarefind.store.marks import ORIGINS
 from rarefind.store.searches import now
 
 if TYPE_CHECKING:
     import pandas
     import pyarrow
 
-    from rarefind.collection import Collection
-    from rarefind.exchange.exports import Choice, ExportReport, Target
-
-Images = ImageName | Iterable[ImageName]
+    from rarefind.exchange.exports import ExportReport, Target
 
 
-def new_search(
-    collection: "Collection",
+def new_record(
+    store: Store,
+    encoder: RecordedEncoder,
     text: str | None,
-    like: Example | Iterable[Example] | None,
+    like: ExampleLike | Iterable[ExampleLike] | None,
     vector: ArrayLike | None,
     filters: Filters,
-) -> "Search":
-    store, text = collection.store, (text or "").strip() or None
-    options = {"filters": checked_filters(store, filters)}
+) -> SearchRecord:
+    text, options = (text or "").strip() or None, {"filters": checked_filters(store, filters)}
     if text is not None and vector is not None:
         raise InvalidInputError("A vector stands in for a text: give one or the other.")
-    query = None if vector is None else _checked_vector(vector, store.settings.get("dimensions"))
-    ids, examples = example_vectors(store, collection.encoder, () if like is None else like)
+    query = None if vector is None else checked_query(vector, store.settings.get("dimensions"))
+    examples = encode_examples(store, encoder(), () if like is None else like)
     if text is not None:
-        query = collection.encoder.encode_text(text)
-    if query is None and examples is None:
+        query = encoder().encode_text(text)
+    if query is None and not examples:
         raise InvalidInputError("Give a text, an example picture or a vector to search for.")
-    return Search(collection, SearchRecord(text, query, ids, examples, options))
-
-
-def _checked_vector(vector: ArrayLike, dimensions: int | None) -> NDArray[np.float32]:
-    values = as_numbers(vector).astype(np.float32)
-    if values.shape not in ((dimensions or values.size,), (1, dimensions or values.size)):
-        raise InvalidInputError(
-            f"The query has the shape {values.shape}, but vectors here have {dimensions} values."
-        )
-    if not np.isfinite(values).all() or not values.any():
-        raise InvalidInputError("The query vector holds NaN or infinity, or only zeros.")
-    return values.ravel()
+    return SearchRecord(text, query, examples, options)
 
 
 class Search:
-    """Made by `Collection.search` and `Collection.concept`. It is stored once marked or saved."""
+    """Made by `Collection.search` and `Collection.concept`. It is stored once marked or saved.
+
+    From then on it keeps no state of its own, so any number of them agree.
+    """
 
     def __init__(
-        self, collection: "Collection", record: SearchRecord, filters: dict[str, Any] | None = None
+        self,
+        searchers: SearcherManager,
+        encoder: RecordedEncoder,
+        record: SearchRecord,
+        filters: dict[str, Any] | None = None,
     ) -> None:
-        self.collection = collection
-        self.record = record
-        self.filters = record.options.get("filters", {}) if filters is None else filters
-        self._store = collection.store
+        self._searchers, self._store, self._encoder = searchers, searchers.store, encoder
+        self._unstored, self._filters = record, filters
+        self._suggested: set[int] = set()
 
     def __repr__(self) -> str:
         return f"Search(name={self.name!r}, text={self.text!r}, {len(self.marks)} marks)"
@@ -83,19 +76,23 @@ class Search:
     @property
     def key(self) -> str:
         """Reopens this search through `Collection.concept`, once it is stored."""
-        return self.record.key
+        return self._unstored.key
 
     @property
     def name(self) -> str | None:
-        return None if self.record.deleted else self.record.name
+        return None if (record := self._record()).deleted else record.name
 
     @property
     def text(self) -> str | None:
-        return self.record.text
+        return self._unstored.text
+
+    @property
+    def filters(self) -> dict[str, Any]:
+        return self._record().filters if self._filters is None else self._filters
 
     @property
     def estimator(self) -> str:
-        return str(self.record.options.get("estimator", "default"))
+        return self._record().estimator
 
     def use(self, estimator: str) -> Self:
         """Rank by "default", or by "gmm-subspace", the published method. A concept keeps this."""
@@ -103,44 +100,48 @@ class Search:
             raise InvalidInputError(
                 f"There is no estimator named {estimator!r}. There are: {', '.join(ESTIMATORS)}."
             )
-        self._set_option("estimator", estimator)
+        self._set_options(estimator=estimator)
         return self
 
     @property
     def cutoff(self) -> float:
         """The score from which an unmarked image is a match."""
-        return self.cutoff_in(self._ranking()[0])
+        return self._results().cutoff
 
     def set_cutoff(self, score: float | None) -> None:
         """Choose the cutoff by hand, or with None leave it to the marks again."""
-        if score is not None and not np.isfinite(score):
+        if score is None:
+            self._set_options(cutoff=None)
+        elif np.isfinite(score):
+            estimator = self._results().ranking.estimator
+            self._set_options(cutoff=float(score), cutoff_estimator=estimator)
+        else:
             raise InvalidInputError(f"A cutoff must be a finite score, not {score}.")
-        self._set_option("cutoff", None if score is None else float(score))
-
-    def _set_option(self, option: str, value: object) -> None:
-        self._store.searches.set_option(self.key, option, value)
-        self.record = dataclasses.replace(
-            self.record, options={**self.record.options, option: value}
-        )
 
     def filtered(self, **filters: Unpack[Filters]) -> "Search":
         """The same search and marks, seen through these filters in place of its own."""
-        return Search(self.collection, self.record, checked_filters(self._store, filters))
+        return self._through(checked_filters(self._store, filters))
+
+    def narrowed(self, **filters: Unpack[Filters]) -> "Search":
+        """Likewise, but keeping those of its own filters that these do not name."""
+        return self._through(self.filters | checked_filters(self._store, filters))
 
     def save(self, name: str | None = None) -> Self:
-        """Store the search, and name or rename it. A search with a name is a concept."""
+        """Store the search with its filters, undelete it, and perhaps name or rename it.
+
+        A search with a name is a concept.
+        """
         with self._store.database.writing():
-            self._store.searches.add(self.record)
-            if name is not None:
-                self._store.searches.set_name(self.key, name)
-        self.record = self._store.searches.require(self.key)
-        self.collection.refresh()
+            self._store.searches.add(self._unstored)
+            self._store.searches.set_name(self.key, name)
+            self._store.searches.set_options(self.key, filters=self.filters)
+        self._filters = None
+        self._searchers.refresh()
         return self
 
     def delete(self) -> None:
         """Free the name and stop learning from the marks. Saving it again undoes this."""
         self._store.searches.delete(self.key)
-        self.record = dataclasses.replace(self.record, deleted=True)
 
     # Marks
 
@@ -152,94 +153,94 @@ class Search:
 
     def mark(
         self,
-        yes: Images = (),
-        no: Images = (),
+        yes: ImageNames = (),
+        no: ImageNames = (),
         by: str | None = None,
         *,
-        clear: Images = (),
+        clear: ImageNames = (),
         boxes: Mapping[ImageName, Box] | None = None,
+        origin: Origin | None = None,
     ) -> None:
         """Record answers, all or none, on disk before returning. `by` is the login name by default.
 
-        `clear` withdraws marks. `boxes` says which part of a picture a yes is about.
+        `clear` withdraws marks. `boxes` says which part of a picture a yes is about. `origin` says
+        how the images were chosen, if not from this search's results or suggestions.
         """
         answers: dict[int, bool | None] = {}
         for images, answer in (yes, True), (no, False), (clear, None):
             for row in require_rows(self._store, images):
                 if answers.setdefault(row, answer) != answer:
-                    name = self._store.files.paths([row])[0] or self._store.images.ids([row])[0]
+                    name = name_of(self._store, row)
                     raise InvalidInputError(f"{name} was given two different answers at once.")
-        regions = self._drawn_regions(boxes or {}, answers)
-        author, time = by or getpass.getuser(), now()
+        origin = origin or ("suggestions" if answers.keys() <= self._suggested else "results")
+        if origin not in ORIGINS:
+            raise InvalidInputError(f"An origin is one of {', '.join(ORIGINS)}, not {origin!r}.")
+        drawn, author, time = self._drawn(boxes or {}, answers), by or getpass.getuser(), now()
         if answers:
             with self._store.database.writing():
-                self._store.searches.add(self.record)
+                self._store.searches.add(self._unstored)
                 self._store.marks.append(
-                    Mark(self.key, row, answer, author, time, *regions.get(row, (None, None)))
+                    Mark(self.key, row, answer, author, time, origin, *drawn.get(row, ((), None)))
                     for row, answer in answers.items()
                 )
-        self.collection.refresh()
+        self._searchers.refresh()
 
-    def unmark(self, images: Images, by: str | None = None) -> None:
+    def unmark(self, images: ImageNames, by: str | None = None) -> None:
         self.mark(clear=images, by=by)
 
-    def _drawn_regions(
+    def _drawn(
         self, boxes: Mapping[ImageName, Box], answers: dict[int, bool | None]
-    ) -> dict[int, tuple[Box, NDArray[np.float32]]]:
-        regions = {}
+    ) -> dict[int, tuple[tuple[Box, ...], Floats]]:
+        drawn: dict[int, tuple[tuple[Box, ...], Floats]] = {}
         for row, (image, box) in zip(require_rows(self._store, boxes), boxes.items(), strict=True):
             if not answers.get(row):
                 raise InvalidInputError(f"{image} has a box, but only a yes can have one.")
-            vector = region_vector(self._store, self.collection.encoder, Region(image, box))
-            regions[row] = checked_box(box), vector
-        return regions
+            [part] = encode_examples(self._store, self._encoder(), Region(image, box))
+            drawn[row] = (checked_box(box),), part.vector[None]
+        return drawn
 
     # Results
 
-    def scores(self) -> NDArray[np.float32]:
+    def scores(self) -> Floats:
         """The exact score of every image, in the order of `Collection.ids`."""
-        ranking, _ = self._ranking()
-        return ranking.ordering.scores()[ranking.gallery.snapshot.present]
+        return self._results().ranking.scores.all()
 
     def top(self, count: int = 20, unmarked: bool = False) -> Hits:
         """The best hits. One marked no never appears, and with `unmarked` nor does a yes."""
-        ranking, allowed = self._ranking()
-        return self.hits(ranking, ranking.top(_checked_count(count), allowed, unmarked=unmarked))
+        results = self._results()
+        return Hits(results.hits(results.top(count, unmarked=unmarked)))
 
-    def suggest(self, count: int = 10, among: Images | None = None) -> Hits:
+    def suggest(self, count: int = 10, among: ImageNames | None = None) -> Hits:
         """The unmarked hits most worth marking next, perhaps only `among` some images."""
-        rows = None if among is None else require_rows(self._store, among)
-        ranking, allowed = self._ranking()
-        if rows is not None:
-            allowed = allowed & _mask(rows, len(allowed))
-        # Read after the ranking, so that it has at least as many rows.
-        events = self.collection.events
-        return self.hits(ranking, ranking.suggest(_checked_count(count), allowed, events))
+        results = self._results()
+        if among is not None:
+            results = results.among(require_rows(self._store, among))
+        chosen = results.suggest(count)
+        self._suggested = set(chosen.rows.tolist())
+        return Hits(results.hits(chosen))
 
     def matches(self) -> Hits:
         """The hits judged to be the concept: the yes marks, and the likely unmarked images."""
-        ranking, allowed = self._ranking()
-        return self.hits(ranking, ranking.matches(allowed, self.cutoff_in(ranking)))
+        results = self._results()
+        return Hits(results.hits(results.matches))
 
     def marked(self, answer: bool | None = None) -> Hits:
         """All marked images, newest first; or those marked yes, or no, best first."""
-        ranking, allowed = self._ranking()
-        return self.hits(ranking, ranking.marked(answer, allowed))
-
-    def remaining(self) -> Remaining:
-        """How many matches are still unmarked, with a 90% interval."""
-        ranking, allowed = self._ranking()
-        return ranking.remaining(allowed)
-
-    def histogram(self, bins: int = 40) -> Histogram:
-        """How the unmarked images' scores are spread, and where the matches begin."""
-        ranking, allowed = self._ranking()
-        return ranking.histogram(allowed, max(_checked_count(bins), 1), self.cutoff_in(ranking))
+        results = self._results()
+        return Hits(results.hits(results.marked(answer)))
 
     def doubted(self, count: int = 20) -> Hits:
         """The marks most likely to be slips, each with the probability that the others give it."""
-        ranking, allowed = self._ranking()
-        return self.hits(ranking, *ranking.doubted(_checked_count(count), allowed))
+        results = self._results()
+        return Hits(results.hits(*results.doubted(count)))
+
+    def remaining(self) -> Remaining:
+        """How many matches are still unmarked, with a 90% interval."""
+        return self._results().remaining()
+
+    def histogram(self, bins: int = 40) -> Histogram:
+        """How the unmarked images' scores are spread, and where the matches begin."""
+        return self._results().histogram(bins)
 
     # Out
 
@@ -249,20 +250,21 @@ class Search:
         *,
         format: str | None = None,
         overwrite: bool = False,
-        **choice: Unpack["Choice"],
+        **choice: Unpack[Choice],
     ) -> "ExportReport":
         """Write the matches, or another choice of hits, to a table, an archive or a folder."""
         from rarefind.exchange.exports import export
 
-        return export(self.collection, self, to, format=format, overwrite=overwrite, **choice)
+        selections = [select(self._results(), **choice)]
+        return export(selections, to, format, overwrite, by_class=choice.get("negatives", False))
 
-    def to_arrow(self, **choice: Unpack["Choice"]) -> "pyarrow.Table":
+    def to_arrow(self, **choice: Unpack[Choice]) -> "pyarrow.Table":
         """The table that `export` writes."""
-        from rarefind.exchange.exports import table
+        from rarefind.exchange.exports.table import whole_table
 
-        return table(self.collection, self, **choice)
+        return whole_table([select(self._results(), **choice)])
 
-    def to_pandas(self, **choice: Unpack["Choice"]) -> "pandas.DataFrame":
+    def to_pandas(self, **choice: Unpack[Choice]) -> "pandas.DataFrame":
         from rarefind.exchange.formats.writing import as_pandas
 
         return as_pandas(self.to_arrow(**choice))
@@ -271,59 +273,20 @@ class Search:
         """Save the query and marks to a file, for `Collection.load_concept` elsewhere."""
         from rarefind.exchange.concept_files import write_concept
 
-        write_concept(self, path, overwrite=overwrite)
+        write_concept(self._results(), path, overwrite=overwrite)
 
     def _repr_html_(self) -> str:
         return self.top(24)._repr_html_()
 
-    # Between rows and images
+    def _record(self) -> SearchRecord:
+        return self._store.searches.get(self.key) or self._unstored
 
-    def _ranking(self) -> tuple[Ranking, NDArray[np.bool_]]:
-        snapshot = self.collection.snapshot
-        return self.collection.scorer.ranking(snapshot, self.record), self.allowed(snapshot)
+    def _results(self) -> Results:
+        return self._searchers.current.results(self._record(), self._filters)
 
-    def allowed(self, snapshot: Snapshot) -> NDArray[np.bool_]:
-        """Which rows are present and pass the filters."""
-        allowed = passing_rows(self._store, snapshot, self.filters)
-        for key in self.filters.get("without_concepts", ()):
-            other = self.collection.concept(key)
-            ranking = self.collection.scorer.ranking(snapshot, other.record)
-            matches = ranking.matches(snapshot.present, other.cutoff_in(ranking))
-            allowed = allowed & ~_mask(matches.rows, len(allowed))
-        return allowed
+    def _through(self, filters: dict[str, Any]) -> "Search":
+        return Search(self._searchers, self._encoder, self._unstored, filters)
 
-    def cutoff_in(self, ranking: Ranking) -> float:
-        chosen = self.record.options.get("cutoff")
-        return ranking.calibration.cutoff if chosen is None else float(chosen)
-
-    def hits(
-        self, ranking: Ranking, scored: Scored, probabilities: NDArray[np.float64] | None = None
-    ) -> Hits:
-        if probabilities is None:
-            probabilities = ranking.probabilities(scored)
-        regions = np.unique(scored.regions[scored.regions != WHOLE])
-        boxes = dict(zip(regions.tolist(), self._store.images.boxes(regions), strict=True))
-        rows, drawn = scored.rows.tolist(), ranking.answers.boxes
-        shown = map(drawn.get, rows, map(boxes.get, scored.regions.tolist()))
-        return Hits(
-            map(
-                Hit,
-                self._store.images.ids(rows),
-                self._store.files.paths(rows, self.filters.get("folder")),
-                scored.scores.tolist(),
-                probabilities.tolist(),
-                map(ranking.answers.by_row.get, rows),
-                shown,
-            )
-        )
-
-
-def _checked_count(count: int) -> int:
-    if not isinstance(count, Integral) or count < 0:
-        raise InvalidInputError(f"A count must be a whole number from 0, not {count!r}.")
-    return int(count)
-
-
-def _mask(rows: Rows, length: int) -> NDArray[np.bool_]:
-    """Rows past `length` were added after the snapshot, and are left out."""
-    return np.bincount(np.array(rows, np.int64), minlength=length)[:length] > 0
+    def _set_options(self, **options: object) -> None:
+        self._store.searches.set_options(self.key, **options)
+        self._unstored.options.update(options)  # Which its filtered forms share.

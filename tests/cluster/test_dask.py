@@ -41,7 +41,7 @@ def slowed(client):
 
 def assert_same(photos, local):
     assert sorted(photos.ids) == sorted(local.ids)
-    assert len(photos.snapshot.vectors) == len(local)
+    assert len(photos._snapshot.vectors) == len(local)
     assert np.array_equal(photos.vectors(local.ids), local.vectors())
 
 
@@ -67,7 +67,7 @@ def test_concepts_and_statistics_map_over_shards(cluster, local, monkeypatch):
     tags = local.tags(client=cluster.client)
     assert tags == local.tags()
     assert all(len(hits) >= 5 for hits in tags.values())
-    moments = local.scorer.gallery(local.snapshot).moments(local.shard_mapper(cluster.client))
+    moments = local._searchers.current.corpus.moments(local._workers(cluster.client).map)
     assert moments.count == len(local)
 
 

@@ -76,8 +76,8 @@ def test_no_kill_loses_a_mark_or_mixes_up_vectors(tmp_path):
                 acknowledged.add(receiving.recv())
 
         with Collection(tmp_path / "collection") as photos:
-            log = list(photos.store.marks.log())
-            ids = photos.store.images.ids([mark.image for mark in log])
+            log = list(photos._store.marks.log())
+            ids = photos._store.images.ids([mark.image for mark in log])
             assert acknowledged <= {(mark.author, i) for mark, i in zip(log, ids, strict=True)}
             imported = [c.yes for c in photos.concepts() if c.name.startswith("imported")]
             assert set(imported) <= {LABELS}

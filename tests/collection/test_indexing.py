@@ -8,8 +8,7 @@ import pytest
 
 from rarefind import Collection
 from rarefind.errors import InvalidInputError, NotFoundError
-from rarefind.indexing import intake, scan
-from rarefind.indexing import jobs as batches
+from rarefind.indexing import intake, jobs, scan
 from tests.pictures import picture_bytes, save_picture
 
 
@@ -24,8 +23,8 @@ def paths(photos):
 @pytest.fixture
 def read(monkeypatch):
     """The paths that indexing opens."""
-    opened, open_file = [], batches.open_file
-    monkeypatch.setattr(batches, "open_file", lambda *f: opened.append(f[0]) or open_file(*f))
+    opened, open_file = [], jobs.open_file
+    monkeypatch.setattr(jobs, "open_file", lambda *f: opened.append(f[0]) or open_file(*f))
     return opened
 
 
@@ -97,7 +96,7 @@ def test_bad_files_are_reported_and_shift_nothing(photos, folder, tmp_path, read
     assert reasons.keys() == expected.keys()
     assert all(word in reasons[name] for name, word in expected.items())
     for path in folder.rglob("?.jpg"):
-        alone = photos.search(like=path.read_bytes()).record.example_vectors
+        alone = photos.search(like=path.read_bytes())._unstored.new_examples[0].vector[None]
         np.testing.assert_allclose(photos.vectors(path), alone, rtol=1e-3, atol=1e-6)
     read.clear()
     assert photos.index(folder).skipped == report.skipped
@@ -112,7 +111,7 @@ def test_bad_files_are_reported_and_shift_nothing(photos, folder, tmp_path, read
 
 def test_a_file_that_changes_while_read_is_picked_up_next_time(photos, folder, monkeypatch):
     def overwrite_after_hashing(files):
-        ids = batches.identify_files(files)
+        ids = jobs.identify_files(files)
         save_picture(folder / "0.jpg", 50)
         return ids
 
@@ -234,7 +233,7 @@ def test_an_edit_is_a_new_image_but_new_tags_keep_marks_and_metadata(photos, fol
     photos.index(folder)
     search = photos.search(like=folder / "inner/5.jpg")
     search.mark(yes=[folder / "0.jpg", folder / "1.jpg"], no=folder / "2.jpg")
-    photos.store.metadata.set([(photos.store.files.at(str(folder / "1.jpg")).image, "site", "A")])
+    photos._store.metadata.set([(photos._store.files.at(str(folder / "1.jpg")).image, "site", "A")])
     save_picture(folder / "0.jpg", 40)
     save_picture(folder / "1.jpg", 1, caption="a heron", taken="2020:01:02 03:04:05")
     (folder / "2.jpg").unlink()

@@ -59,5 +59,5 @@ def test_boxes_are_added_once_and_all_or_none(photos, folder):
         photos.add_boxes({folder / "0.jpg": [box], folder / "2.jpg": [box]})
     assert photos.status().regions == 0
     assert [photos.add_boxes({folder / "0.jpg": [box, box]}) for _ in range(2)] == [1, 0]
-    drawn = photos.search(like=Region(folder / "0.jpg", box)).record.example_vectors
-    np.testing.assert_allclose(photos.snapshot.region_vectors[:], drawn, rtol=1e-3, atol=1e-6)
+    drawn = photos.search(like=Region(folder / "0.jpg", box))._unstored.new_examples[0].vector[None]
+    np.testing.assert_allclose(photos._snapshot.region_vectors[:], drawn, rtol=1e-3, atol=1e-6)

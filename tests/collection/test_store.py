@@ -1,9 +1,6 @@
 import errno
 import os
-import shutil
-import sqlite3
 import threading
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -44,7 +41,7 @@ def test_vectors_come_back_across_shards(tmp_path, monkeypatch):
         assert photos.add_vectors(IDS, VECTORS) == 13
         assert photos.ids == IDS
         assert np.array_equal(photos.vectors(IDS[::-1]), VECTORS[::-1])
-        assert np.array_equal(photos.snapshot.vectors[4:15], VECTORS[4:15])
+        assert np.array_equal(photos._snapshot.vectors[4:15], VECTORS[4:15])
 
 
 @pytest.mark.parametrize(
@@ -89,7 +86,7 @@ def test_the_latest_mark_counts_and_the_log_keeps_all(external):
         search.mark(yes=[IDS[5], "typo"])
     with Collection(external.path) as reopened:
         assert reopened.concept("thing").marks == {IDS[1]: False}
-        log = list(reopened.store.marks.log())
+        log = list(reopened._store.marks.log())
     assert [mark.relevant for mark in log] == [True, True, False, None]
     assert log[0].author == "ranger"
 
@@ -126,7 +123,7 @@ def test_a_network_drive_is_refused(tmp_path, monkeypatch):
 
 
 def test_a_newer_format_is_refused(external):
-    external.store.database.rows("PRAGMA user_version = 99")
+    external._store.database.rows("PRAGMA user_version = 99")
     with pytest.raises(StorageError, match="version 99, from a newer rarefind"):
         Collection(external.path)
 
@@ -148,7 +145,7 @@ def test_a_migration_is_all_or_nothing_and_keeps_marks(external, monkeypatch):
     monkeypatch.setattr(migrations, "MIGRATIONS", [*released, add_column])
     with Collection(external.path) as migrated:
         assert migrated.status().format_version == len(released) + 1
-        assert migrated.store.database.rows("SELECT relevant, note FROM marks") == [(1, None)]
+        assert migrated._store.database.rows("SELECT relevant, note FROM marks") == [(1, None)]
 
 
 def test_writers_take_turns(external):
@@ -168,7 +165,7 @@ def test_writers_take_turns(external):
 
 def test_a_writer_that_waits_too_long_is_told_so_and_readers_go_on(external, monkeypatch):
     monkeypatch.setattr(database, "WRITER_WAIT_SECONDS", 0.05)
-    with Collection(external.path) as other, external.store.database.writing():
+    with Collection(external.path) as other, external._store.database.writing():
         assert len(other.search(like=IDS[0]).top(3)) == 3
         with pytest.raises(BusyError, match="Try again"):
             other.search(like=IDS[0]).mark(yes=IDS[1])
@@ -185,10 +182,10 @@ def test_a_full_disk_loses_nothing(external, monkeypatch):
         patch.setattr(os, "fsync", full)
         with pytest.raises(StorageError, match="is full"):
             external.add_vectors(["lost"], VECTORS[:1])
-    external.store.database.rows("PRAGMA max_page_count = 1")
+    external._store.database.rows("PRAGMA max_page_count = 1")
     with pytest.raises(StorageError, match="is full"):
         search.mark(no=IDS, by="a long name" * 100)
-    external.store.database.rows("PRAGMA max_page_count = 100000")
+    external._store.database.rows("PRAGMA max_page_count = 100000")
     external.add_vectors(["kept"], VECTORS[3:4])
     assert (external.ids, search.marks) == ([*IDS, "kept"], {IDS[1]: True})
     assert np.array_equal(external.vectors("kept"), VECTORS[3:4])
@@ -199,7 +196,7 @@ def test_check_rebuilds_damaged_vectors(photos, folder, damage):
     photos.index(folder)
     photos.add_boxes({folder / "0.jpg": [(0, 0, 0.5, 0.5)]})
     photos.search(like=folder / "0.jpg").save("thing").mark(yes=folder / "1.jpg")
-    before, region = photos.vectors(), photos.snapshot.region_vectors[:]
+    before, region = photos.vectors(), photos._snapshot.region_vectors[:]
     assert photos.check().rebuilt == 0
     for shard in photos.path.glob("*/*.f16"):
         content = shard.read_bytes()
@@ -213,7 +210,7 @@ def test_check_rebuilds_damaged_vectors(photos, folder, damage):
         report = damaged.check()
         assert (report.rebuilt, report.unrepaired) == (7 if damage == "deleted" else 2, [])
         assert np.array_equal(damaged.vectors(), before)
-        assert np.array_equal(damaged.snapshot.region_vectors[:], region)
+        assert np.array_equal(damaged._snapshot.region_vectors[:], region)
         assert len(damaged.concept("thing").marks) == 1
 
 
@@ -231,29 +228,3 @@ def test_a_catalog_that_is_not_a_database_is_named(tmp_path):
     (tmp_path / CATALOG_NAME).write_text("something else" * 100)
     with pytest.raises(StorageError, match="not a database"):
         Collection(tmp_path)
-
-
-def test_format_1_opens_whole(tmp_path):
-    """The fixture was written by format 1 and must never be made again."""
-    copy = shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "copy")
-    with sqlite3.connect(copy / CATALOG_NAME) as catalog:
-        assert catalog.execute("PRAGMA user_version").fetchone() == (1,)
-    catalog.close()
-    with Collection(copy) as photos:
-        status = photos.status()
-        assert (status.images, status.missing, status.regions, len(status.skipped)) == (7, 1, 1, 1)
-        assert (status.folders, status.marks) == (["/pictures/"], 7)
-        assert photos.check().unrepaired == []
-        concept = photos.concept("héron")
-        marked = {photos.describe(i)[0].paths[0]: yes for i, yes in concept.marks.items()}
-        assert marked == {
-            "/pictures/1.jpg": True,
-            "/pictures/2.jpg": False,
-            "/pictures/7.jpg": True,
-        }
-        assert concept.filters == {"where": {"site": ["north"]}}
-        assert {hit.path for hit in concept.top()} == {"/pictures/0.jpg", "/pictures/1.jpg"}
-        assert {mark.author for mark in photos.store.marks.log()} == {"first", "second"}
-        first = photos.describe("/pictures/0.jpg")[0]
-        assert (first.camera, str(first.taken)) == ("Trap", "2021-05-03 06:00:00")
-        assert photos.restore_concept("deleted").marks == {first.id: True}

@@ -1,4 +1,5 @@
 import csv
+import gc
 import io
 import json
 import os
@@ -190,9 +191,31 @@ def test_class_folders_keep_yes_and_no_apart_and_import_again(
         assert marks_of(other) == marks_of(photos)
 
 
+def test_class_folders_keep_every_name_apart(photos, new_collection, marks_of, tmp_path):
+    names = ["empty", "not_empty", "NOT_EMPTY", "a/b", "a_b", "a%2Fb", "50%", "con", "dot."]
+    for name, yes, no in zip(names, photos.ids, photos.ids[1:], strict=False):
+        photos.search(like=yes).save(name).mark(yes=yes, no=no)
+    photos.export_tags(tmp_path / "out", marked=True, negatives=True)
+    assert len({path.name.casefold() for path in (tmp_path / "out").iterdir()}) == 2 * len(names)
+    with new_collection("other") as other:
+        for name in "not_empty", "NOT_EMPTY":  # Or importing would take them for one.
+            other.search(like=other.ids[0]).save(name)
+        other.import_labels(tmp_path / "out")
+        assert marks_of(other) == marks_of(photos)
+
+
+def test_an_export_leaves_garbage_collection_alone(fox):
+    class Download(io.BytesIO):
+        def write(self, content):
+            assert gc.isenabled()
+            return super().write(content)
+
+    assert fox.export(Download()).count
+
+
 def test_a_concepts_name_stays_inside_the_folder(fox, tmp_path):
     fox.save("../up").export(tmp_path / "out", format="classes", marked=False)
-    assert files_in(tmp_path / "out") == ["not__._up/000.jpg"]
+    assert files_in(tmp_path / "out") == ["not_%2E.%2Fup/000.jpg"]
 
 
 def test_a_picture_that_is_gone_is_reported(fox, survey, tmp_path):

@@ -59,7 +59,7 @@ def test_metadata_is_attached_as_text_and_filters(photos, survey, write):
 def test_doubtful_metadata_is_refused_whole(photos, write, text, options, message):
     with pytest.raises(RarefindError, match=message):
         photos.import_metadata(write(text), **options)
-    assert photos.store.metadata.columns() == []
+    assert photos._store.metadata.columns() == []
 
 
 def coco(*boxes, width=80, height=60, name=A):
@@ -75,7 +75,7 @@ def megadetector(*detections, **rest):
 
 
 def stored_boxes(photos):
-    return photos.store.images.boxes(range(photos.status().regions))
+    return photos._store.images.boxes(range(photos.status().regions))
 
 
 GOOD, DOUBTFUL = (

@@ -138,7 +138,7 @@ def test_an_indexed_folder_as_class_folders(photos, survey):
 
 
 def logged(photos):
-    return [(mark.relevant, mark.author, mark.time[:16]) for mark in photos.store.marks.log()]
+    return [(mark.relevant, mark.author, mark.time[:16]) for mark in photos._store.marks.log()]
 
 
 def test_a_log_is_stored_in_the_order_of_its_times(photos, write):

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from rarefind import Collection
-from rarefind.retrieval import candidates
-from rarefind.retrieval import point_set as table
+from rarefind.retrieval import candidates, members
 from tests.ranking.world import World, ids, rows
 
 COUNT = 24_576
@@ -21,7 +20,7 @@ def world():
 
 @pytest.fixture
 def large(monkeypatch, world, collect):
-    monkeypatch.setattr(table, "MOST_VALUES_HELD", 1_000_000)
+    monkeypatch.setattr(members, "MOST_VALUES_HELD", 1_000_000)
     monkeypatch.setattr(candidates, "SEGMENT_ROWS", 8192)
     return collect(world.vectors[:COUNT])
 
@@ -63,8 +62,8 @@ def test_few_rows_are_read_and_the_best_are_found(world, large, read):
 @pytest.mark.parametrize("step", [3, 7])
 def test_a_wide_or_narrow_filter_is_obeyed_and_changes_no_score(world, large, step):
     kept = np.arange(0, COUNT, step)
-    with large.changing():
-        large.store.metadata.set((row, "site", "a") for row in kept.tolist())
+    with large._changing():
+        large._store.metadata.set((row, "site", "a") for row in kept.tolist())
     search = large.search(vector=world.text(2), where={"site": "a"})
     assert set(rows(search.top(100))) <= set(kept)
     assert recall(search, kept) >= 98
@@ -83,9 +82,9 @@ def test_new_images_are_found_without_encoding_the_old_again(world, large, read)
 def test_missing_images_never_appear(world, large):
     search = large.search(vector=world.text(0))
     gone = [hit.id for hit in search.top(50)]
-    with large.changing(), large.store.database.writing():
-        large.store.database.run_many("UPDATE images SET present = 0 WHERE id = ?", zip(gone))
-        large.store.settings.advance_generation()
+    with large._changing(), large._store.database.writing():
+        large._store.database.run_many("UPDATE images SET present = 0 WHERE id = ?", zip(gone))
+        large._store.settings.advance_version()
     assert len(search.top(100)) == 100
     assert not {hit.id for hit in search.top(100) + search.suggest() + search.matches()} & set(gone)
 

@@ -12,9 +12,9 @@ BOXES = [(place / 8, 0.0, (place + 1) / 8, 0.5) for place in range(EACH)]
 
 
 def add_regions(photos, images, vectors):
-    with photos.changing():
+    with photos._changing():
         regions = [(image, box) for image in images for box in BOXES]
-        photos.store.images.add_regions(regions, vectors.astype(np.float16))
+        photos._store.images.add_regions(regions, vectors.astype(np.float16))
 
 
 @pytest.fixture
@@ -50,8 +50,8 @@ def test_a_yes_teaches_from_the_region_that_shows_the_thing(world, tiled):
 def test_a_drawn_box_overrules_the_best_region(world, tiled):
     search = tiled.search(vector=world.text(0)).save()
     regions = np.flatnonzero(world.labels == 50)[:8]
-    tiled.store.marks.append(
-        Mark(search.key, int(region // EACH), True, "test", now(), BOXES[region % EACH])
+    tiled._store.marks.append(
+        Mark(search.key, int(region // EACH), True, "test", now(), boxes=(BOXES[region % EACH],))
         for region in regions
     )
     undrawn = tiled.search(vector=world.text(0))

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from rarefind.estimators.feedback import regression
-from rarefind.estimators.feedback.model import Model, kernel
-from rarefind.estimators.feedback.regression import Evidence, regress
+from rarefind.estimators.feedback.model import Model
+from rarefind.estimators.feedback.regression import TrainingSet, regress
+from rarefind.estimators.kernel import kernel
 from rarefind.estimators.space import fit_space
 from rarefind.learning.fitting import constraints
 
@@ -36,14 +37,14 @@ def test_kernel_is_zero_for_unrelated_and_one_for_the_same():
     assert kernel(np.array([0, 1], np.float32)) == pytest.approx([0, 1], abs=1e-6)
 
 
-def test_fit_guesses_and_held_out_scores(world, points, fixed_noise):
+def test_fit_pseudo_positives_and_held_out_scores(world, points, fixed_noise):
     space, everything = points
     kernels, prior = gram(space, everything), Model.of_text(space, world.text(0).astype("f4"))
     start, marked, guessed = prior.fitted(everything), np.arange(80), np.arange(80, 95)
-    evidence = Evidence(everything[marked], world.labels[marked] < 5)
-    labels, noise = evidence.relevant, evidence.noise()
+    training = TrainingSet(everything[marked], world.labels[marked] < 5)
+    labels, noise = training.relevant, training.noise()
 
-    posterior = regress(prior, evidence)
+    posterior = regress(prior, training)
     fitted = slow_fit(kernels, start, marked, labels, noise)
     assert posterior.model.fitted(everything) == pytest.approx(fitted, abs=1e-4)
 
@@ -57,17 +58,17 @@ def test_fit_guesses_and_held_out_scores(world, points, fixed_noise):
 
     guesses = np.clip(2 * fitted[guessed], np.minimum(fitted[guessed], 0), 1)
     joint = slow_fit(kernels, start, np.arange(95), np.r_[labels, guesses], np.r_[noise, [2] * 15])
-    assert posterior.with_guesses(everything[guessed]).fitted(everything) == pytest.approx(
+    assert posterior.with_pseudo_positives(everything[guessed]).fitted(everything) == pytest.approx(
         joint, abs=1e-4
     )
 
 
 def test_no_jump_where_marks_outnumber_anchors(world, points, fixed_noise, monkeypatch):
     space, everything = points
-    evidence = Evidence(everything[:400], world.labels[:400] < 2)
-    exact = regress(Model.of_text(space, None), evidence)
+    training = TrainingSet(everything[:400], world.labels[:400] < 2)
+    exact = regress(Model.of_text(space, None), training)
     monkeypatch.setattr(regression, "MOST_ANCHORS", 390)
-    projected = regress(Model.of_text(space, None), evidence)
+    projected = regress(Model.of_text(space, None), training)
     assert len(projected.model.weights) == 390
     assert projected.model.fitted(everything) == pytest.approx(
         exact.model.fitted(everything), abs=0.03

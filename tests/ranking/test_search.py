@@ -8,7 +8,6 @@ from rarefind.errors import InvalidInputError
 from rarefind.estimators import GMMSubspaceClassifier
 from rarefind.estimators.kernel import unit_rows
 from rarefind.metrics import average_precision
-from rarefind.search import Search
 from rarefind.store import SearchRecord
 from tests.ranking.world import World, ids, rows
 
@@ -43,12 +42,12 @@ def test_an_example_comes_first_whether_named_or_given_as_a_vector(world, filled
 
 def test_a_text_ranks_the_same_as_its_vector(world, filled):
     vector = world.text(2).astype(np.float32)
-    from_text = Search(filled, SearchRecord("a heron", vector))
+    from_text = filled._search(SearchRecord("a heron", vector))
     assert np.array_equal(from_text.scores(), filled.search(vector=vector).scores())
 
 
 def test_one_kind_of_mark_is_enough(world, filled):
-    only_yes = Search(filled, SearchRecord())
+    only_yes = filled._search(SearchRecord())
     only_yes.mark(yes=ids(np.flatnonzero(world.labels == 5)[:6]))
     assert world.precision(only_yes, 5) > 0.8
 
@@ -67,7 +66,7 @@ def test_unmarking_restores_the_scores(world, filled):
 
 def test_thousands_of_noisy_labels(collect):
     world = World(count=4000)
-    search, marked = Search(collect(world.vectors), SearchRecord()), np.arange(3000)
+    search, marked = collect(world.vectors)._search(SearchRecord()), np.arange(3000)
     answers = (world.labels[marked] == 0) ^ (np.random.default_rng(0).random(3000) < 0.02)
     search.mark(yes=ids(marked[answers]), no=ids(marked[~answers]))
     assert world.precision(search, 0) > 0.9

@@ -3,6 +3,7 @@ import io
 import json
 import os
 import zipfile
+from urllib.parse import quote
 
 import fsspec
 import numpy as np
@@ -258,3 +259,11 @@ def test_learning_starts_once_the_log_has_grown(serve, photos, folder, monkeypat
     photos.search(like=photos.ids[0]).mark(yes=photos.ids[:2], no=photos.ids[2:])
     wait_until(lambda: served.api.get("/collection").json()["learning"])
     assert served.api.get("/collection").json()["learning"]["marks"] == 6
+
+
+@pytest.mark.parametrize("name", ["a/b", "a/marks", "100%", "a%2Fb", "héron ?"])
+def test_any_name_can_be_fetched(survey, ids, name):
+    key, place = survey.start(like=[{"id": ids["north0"]}]), f"/searches/{quote(name, safe='')}"
+    survey.api.patch(f"/searches/{key}", json={"name": name})
+    assert survey.api.get(place).json()["key"] == key
+    assert survey.api.get(f"{place}/marks").json() == []

@@ -218,7 +218,7 @@ def test_names_like_html_stay_text(survey, ids, visit):
 
 
 def test_pictures_arrive_while_the_page_is_open(serve, photos, survey_folder, visit):
-    with photos.store.database.exclusive():  # Holds the indexer back.
+    with photos._store.database.exclusive():  # Holds the indexer back.
         page = visit(serve(photos.path, [survey_folder]))
         expect(page.get_by_text("Pictures appear here as they are indexed")).to_be_visible()
     expect(page.locator(".tile")).to_have_count(19)

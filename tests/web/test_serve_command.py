@@ -58,7 +58,7 @@ def test_the_indexer_gives_way_and_dies_with_the_server(folder, tmp_path):
         photos.index(folder)
         # While another writer holds the collection, the indexer cannot finish by itself.
         with (
-            photos.store.database.exclusive(),
+            photos._store.database.exclusive(),
             started(folder.parent, "-c", photos.path) as (server, _),
         ):
             (indexer,) = psutil.Process(server.pid).children()

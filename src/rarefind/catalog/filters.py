@@ -1,21 +1,18 @@
 """Limit a search to some of the images."""
 
-import calendar
-import json
-import os
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
-from datetime import date, datetime, time
+from datetime import date, datetime
 from typing import Any, TypedDict
 
-import numpy as np
-from numpy.typing import NDArray
-
-from rarefind.catalog.lookup import ImageName, require_rows
+from rarefind.catalog.folders import indexed_folder
+from rarefind.catalog.lookup import ImageName, as_list, require_rows
+from rarefind.common.arrays import Mask, mask_of
 from rarefind.errors import InvalidInputError, NotFoundError
-from rarefind.media.sources import PathLike, folder_path
+from rarefind.media.sources import PathLike
 from rarefind.store import Snapshot, Store
+
+_YEAR_THEN_MONTH = re.compile(r"\d{4}(?!\D(1[3-9]|[2-9]\d))")
 
 
 class Filters(TypedDict, total=False):
@@ -42,9 +39,9 @@ def checked_filters(store: Store, filters: Filters) -> dict[str, Any]:
     if folder := filters.get("folder"):
         checked["folder"] = indexed_folder(store, folder)
     if start := filters.get("taken_from"):
-        checked["taken_from"] = _period(start)[0].isoformat()
+        checked["taken_from"] = _moment(start, datetime.min).isoformat()
     if end := filters.get("taken_to"):
-        checked["taken_to"] = _period(end)[1].isoformat()
+        checked["taken_to"] = _moment(end, datetime.max).isoformat()
     if start and end and checked["taken_from"] > checked["taken_to"]:
         raise InvalidInputError(f"The dates are the wrong way round: {start} is after {end}.")
     if camera := filters.get("camera"):
@@ -52,56 +49,30 @@ def checked_filters(store: Store, filters: Filters) -> dict[str, Any]:
     if where := filters.get("where"):
         columns = store.metadata.columns()
         checked["where"] = {
-            _one_of(columns, column, "metadata column"): _texts(values)
+            _one_of(columns, column, "metadata column"): list(map(str, as_list(values)))
             for column, values in where.items()
         }
     if (without := filters.get("without")) is not None and (rows := require_rows(store, without)):
         checked["without"] = store.images.ids(rows)
-    if concepts := _texts(filters.get("without_concepts") or []):
+    if concepts := as_list(filters.get("without_concepts") or []):
         checked["without_concepts"] = [store.searches.require(name).key for name in concepts]
     return checked
 
 
-def passing_rows(store: Store, snapshot: Snapshot, filters: dict[str, Any]) -> NDArray[np.bool_]:
+def passing_rows(store: Store, snapshot: Snapshot, filters: dict[str, Any]) -> Mask:
     """Which rows are present and pass checked filters, apart from `without_concepts`."""
-    if not filters:
-        return snapshot.present
-    return snapshot.derived(json.dumps(filters), lambda _: _passing_rows(store, snapshot, filters))
-
-
-def _passing_rows(store: Store, snapshot: Snapshot, filters: dict[str, Any]) -> NDArray[np.bool_]:
-    def among(rows: NDArray[np.int64]) -> NDArray[np.bool_]:
-        mask = np.zeros(len(snapshot.present), dtype=bool)
-        mask[rows[rows < len(mask)]] = True
-        return mask
-
-    passing = snapshot.present.copy()
+    kept = [store.metadata.images_with(*column) for column in filters.get("where", {}).items()]
     if "folder" in filters:
-        passing &= among(store.files.images_in(filters["folder"]))
+        kept.append(store.files.images_in(filters["folder"]))
     if "taken_from" in filters or "taken_to" in filters:
-        passing &= among(store.images.taken(filters.get("taken_from"), filters.get("taken_to")))
+        kept.append(store.images.taken(filters.get("taken_from"), filters.get("taken_to")))
     if "camera" in filters:
-        passing &= among(store.images.taken_with(filters["camera"]))
-    for column, values in filters.get("where", {}).items():
-        passing &= among(store.metadata.images_with(column, values))
-    if "without" in filters:
-        passing &= ~among(np.fromiter(store.images.rows_of(filters["without"]).values(), np.int64))
-    passing.flags.writeable = False
+        kept.append(store.images.taken_with(filters["camera"]))
+    left_out = store.images.rows_of(filters.get("without", ())).values()
+    passing = snapshot.present & ~mask_of(list(left_out), len(snapshot.present))
+    for rows in kept:
+        passing &= mask_of(rows, len(passing))
     return passing
-
-
-def _texts(values: object) -> list[str]:
-    is_several = isinstance(values, Iterable) and not isinstance(values, str)
-    return [str(value) for value in values] if is_several else [str(values)]  # type: ignore[attr-defined]
-
-
-def indexed_folder(store: Store, folder: PathLike) -> str:
-    # As typed comes first, since a directory reached through a link is stored under the link.
-    for spelling in (os.path.join(os.path.abspath(folder), ""), folder_path(folder)):
-        for form in (spelling, *(unicodedata.normalize(f, spelling) for f in ("NFC", "NFD"))):
-            if store.files.has_files_in(form):
-                return form
-    raise NotFoundError(f"No indexed file is in the folder {folder}.")
 
 
 def _one_of(known: list[str], wanted: str, kind: str) -> str:
@@ -112,21 +83,18 @@ def _one_of(known: list[str], wanted: str, kind: str) -> str:
     raise NotFoundError(f"There is no {kind} named {wanted!r}. {choices}")
 
 
-def _period(moment: date | str) -> tuple[datetime, datetime]:
-    """The first and last second of a year, month, day or moment."""
-    text = moment.strip() if isinstance(moment, str) else moment.isoformat()
+def _moment(given: date | str, missing: datetime) -> datetime:
+    """A year, month, day or moment, with the parts that it leaves out taken from `missing`."""
+    from dateutil import parser
+
+    text = given.strip() if isinstance(given, str) else given.isoformat()
     try:
-        if not (match := re.fullmatch(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?", text)):
-            if len(text) == 8:  # Such as 20210503.
-                return _period(date.fromisoformat(text))
-            exact = datetime.fromisoformat(text).replace(tzinfo=None, microsecond=0)
-            return exact, exact
-        year, month, day = int(match[1]), match[2], match[3]
-        last_month = int(month or 12)
-        last = date(year, last_month, int(day or calendar.monthrange(year, last_month)[1]))
-        first = datetime(year, int(month or 1), int(day or 1))
-        return first, datetime.combine(last, time(23, 59, 59))
-    except ValueError:
+        if not _YEAR_THEN_MONTH.match(text):  # The parser would guess at any other order.
+            raise ValueError(text)
+        if len(text) > len("2021-05-03"):
+            missing = datetime.min  # 14:30 is a moment, not a minute.
+        return parser.parse(text, default=missing, ignoretz=True).replace(microsecond=0)
+    except (ValueError, OverflowError):
         raise InvalidInputError(
             f"{text!r} is not a date. Write it as 2021-05-03, 2021-05 or 2021-05-03T14:30."
         ) from None

@@ -1,7 +1,8 @@
 """From what users call an image, an id or a path, to its row and back to its file."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from rarefind.errors import InvalidInputError, NotFoundError
 from rarefind.media.sources import File, PathLike, spellings, stamp_of
@@ -9,21 +10,23 @@ from rarefind.store import Box, Store
 
 ImageName = PathLike
 """An id, or the path of an indexed file."""
+ImageNames = ImageName | Iterable[ImageName]
 
 
-def as_list(images: ImageName | Iterable[ImageName]) -> list[ImageName]:
-    """One image, or several. A lone string is never taken for a list of letters."""
-    return [images] if isinstance(images, str | os.PathLike) else list(images)
+def as_list(given: object) -> list[Any]:
+    """One thing, or several. A lone string is never taken for a list of letters."""
+    is_one = isinstance(given, str | bytes)
+    return list(given) if isinstance(given, Iterable) and not is_one else [given]
 
 
-def find_rows(store: Store, images: ImageName | Iterable[ImageName]) -> list[int | None]:
+def find_rows(store: Store, images: ImageNames) -> list[int | None]:
     """The row of each image, or None for one that the collection has never held."""
     names = [_as_text(image) for image in as_list(images)]
     by_id = store.images.rows_of(names)
     return [by_id[name] if name in by_id else _row_at(store, name) for name in names]
 
 
-def require_rows(store: Store, images: ImageName | Iterable[ImageName]) -> list[int]:
+def require_rows(store: Store, images: ImageNames) -> list[int]:
     names = as_list(images)
     rows = find_rows(store, names)
     if None in rows:
@@ -31,6 +34,20 @@ def require_rows(store: Store, images: ImageName | Iterable[ImageName]) -> list[
             f"{os.fspath(names[rows.index(None)])!r} is not the id or path of an indexed image."
         )
     return [row for row in rows if row is not None]
+
+
+def require_ids(store: Store, ids: Sequence[str]) -> list[int]:
+    """`require_rows` for someone who may not probe this machine's files: a path is no id."""
+    rows = store.images.rows_of(ids)
+    for image in ids:
+        if image not in rows:
+            raise NotFoundError(f"No image has the id {image!r:.80}.")
+    return [rows[image] for image in ids]
+
+
+def name_of(store: Store, row: int) -> str:
+    """What to call an image in a message."""
+    return store.files.paths([row])[0] or store.images.ids([row])[0]
 
 
 def _as_text(image: object) -> str:
@@ -51,7 +68,7 @@ def intact_file(store: Store, row: int) -> File | None:
     """A file that still holds this image, going by its size and time modified."""
     for file in store.files.of_images([row]):
         stamp = stamp_of(file.path)
-        if stamp and (file.stamp is None or file.stamp[:2] == stamp[:2]):
+        if stamp and not file.is_edited(stamp):
             return File(file.path, stamp)
     return None
 

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from rarefind.indexing.report import Skipped
-from rarefind.store import Rows, Snapshot, Store
+from rarefind.catalog.events import Events
+from rarefind.common.arrays import RowsLike
+from rarefind.store import Snapshot, Store
 from rarefind.store.migrations import format_version
+
+
+class Skipped(NamedTuple):
+    path: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,11 @@ class Status:
     skipped: list[Skipped]
 
 
-def describe(store: Store, events: NDArray[np.int64], rows: Rows) -> list[ImageInfo]:
+def describe(store: Store, events: Events, rows: RowsLike) -> list[ImageInfo]:
     paths: dict[int | None, list[str]] = {}
     for file in store.files.of_images(rows):
         if not file.missing or file.image not in paths:
             paths.setdefault(file.image, []).append(file.path)
-    leaders = [events[row] if row < len(events) else row for row in rows]
     return [
         ImageInfo(
             image.id,
@@ -69,7 +72,7 @@ def describe(store: Store, events: NDArray[np.int64], rows: Rows) -> list[ImageI
         for row, image, event, metadata in zip(
             rows,
             store.images.records(rows),
-            store.images.ids(leaders),
+            store.images.ids(events.of(rows)),
             store.metadata.of_images(rows),
             strict=True,
         )

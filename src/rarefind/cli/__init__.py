@@ -29,7 +29,14 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         learning.learn,
         evaluate.evaluate,
     ],
-    "Keep the collection": [indexing.status, indexing.relink, indexing.drop, indexing.check],
+    "Keep the collection": [
+        indexing.status,
+        indexing.relink,
+        indexing.drop,
+        indexing.check,
+        indexing.backup,
+        indexing.restore,
+    ],
     "In and out": [export.export, learning.save, learning.load],
 }
 for panel, commands in _COMMANDS.items():

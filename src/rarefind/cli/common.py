@@ -61,7 +61,7 @@ def creating_collection(path: Path | None, encoder: str | None = None) -> Iterat
             yield collection
         except BaseException:
             if is_new:
-                collection.store.discard_if_empty()
+                collection.discard_if_empty()
             raise
 
 

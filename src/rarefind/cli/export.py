@@ -1,11 +1,10 @@
 """The command that writes matches, tags, the log or the vectors for other tools."""
 
 import sys
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from rarefind.cli import filters as options
 from rarefind.cli.common import (
     CollectionOption,
     JsonOption,
@@ -16,11 +15,17 @@ from rarefind.cli.common import (
     print_json,
     say,
 )
+from rarefind.cli.filters import with_filters
 from rarefind.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from rarefind.catalog.filters import Filters
+    from rarefind.results.selection import Choice
 
 _SKIPPED_SHOWN = 10
 
 
+@with_filters
 def export(
     to: Annotated[
         str,
@@ -54,26 +59,16 @@ def export(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the file. Never applies in a folder.")
     ] = False,
-    folder: options.Folder = None,
-    taken_from: options.TakenFrom = None,
-    taken_to: options.TakenTo = None,
-    camera: options.Camera = None,
-    where: options.Where = None,
-    without: options.Without = None,
-    without_concept: options.WithoutConcept = None,
+    *,
+    filters: "Filters",
     scheduler: SchedulerOption = None,
     collection: CollectionOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write a concept's matches, the tags of all concepts, the log or the vectors."""
-    from rarefind.exchange import exports as exporting
-
-    filters = options.gather_filters(
-        folder, taken_from, taken_to, camera, where, without, without_concept
-    )
     if (concept is not None) + tags + log + vectors != 1:
         raise InvalidInputError("Export one thing: a CONCEPT, --tags, --log or --vectors.")
-    if (log or vectors) and (top or marked or negatives or by_event or any(filters.values())):
+    if (log or vectors) and (top or marked or negatives or by_event or filters):
         raise InvalidInputError(
             "The log and the vectors are exported whole: leave out the filters."
         )
@@ -85,26 +80,20 @@ def export(
         raise InvalidInputError("--json and --to - would both write to standard output.")
     format = "links" if links else "xmp" if xmp else format
     target = sys.stdout.buffer if to == "-" else to
+    answer = None if marked is None else marked == "yes"
+    choice: Choice = {"top": top, "marked": answer, "negatives": negatives, "by_event": by_event}
 
     with open_collection(collection) as photos, cluster_client(scheduler) as client:
         if log or vectors:
             export_whole = photos.export_log if log else photos.export_vectors
             report = export_whole(target, format=format, overwrite=overwrite)
-        else:
-            names = [info.name for info in photos.concepts()] if concept is None else [concept]
-            searches = [s.filtered(**s.filters | filters) for s in map(photos.concept, names)]
-            report = exporting.export(
-                photos,
-                searches if tags else searches[0],
-                target,
-                format=format,
-                overwrite=overwrite,
-                client=client,
-                top=top,
-                marked=None if marked is None else marked == "yes",
-                negatives=negatives,
-                by_event=by_event,
+        elif concept is None:
+            report = photos.export_tags(
+                target, format=format, overwrite=overwrite, client=client, filters=filters, **choice
             )
+        else:
+            search = photos.concept(concept).narrowed(**filters)
+            report = search.export(target, format=format, overwrite=overwrite, **choice)
     if as_json:
         print_json(report)
         return

@@ -1,7 +1,10 @@
 """The options that limit a search."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -11,46 +14,42 @@ from rarefind.errors import InvalidInputError
 if TYPE_CHECKING:
     from rarefind.catalog.filters import Filters
 
-_PANEL = "Filters"
 
-Folder = Annotated[
-    str | None, typer.Option(help="Only images in this folder.", rich_help_panel=_PANEL)
-]
-TakenFrom = Annotated[
-    str | None,
-    typer.Option(
-        metavar="DATE", help="Taken from this date on: 2021-05-03.", rich_help_panel=_PANEL
-    ),
-]
-TakenTo = Annotated[
-    str | None,
-    typer.Option(metavar="DATE", help="Taken up to the end of this date.", rich_help_panel=_PANEL),
-]
-Camera = Annotated[str | None, typer.Option(help="Taken with this camera.", rich_help_panel=_PANEL)]
-Where = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLUMN=VALUE", help="With this metadata.", rich_help_panel=_PANEL),
-]
-Without = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE", help="Leave out the ids or paths listed here.", rich_help_panel=_PANEL
-    ),
-]
-WithoutConcept = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME", help="Leave out this concept's matches.", rich_help_panel=_PANEL),
-]
+def with_filters(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer the options of `_gather` in the place of a command's `filters`."""
+    options = inspect.signature(_gather).parameters
+    own = list(inspect.signature(command).parameters.values())
+    at = [parameter.name for parameter in own].index("filters")
+    offered = [*own[:at], *options.values(), *own[at + 1 :]]
+
+    @functools.wraps(command, assigned=["__name__", "__doc__"])
+    def run(**given: Any) -> None:
+        command(filters=_gather(**{name: given.pop(name) for name in options}), **given)
+
+    run.__signature__ = inspect.Signature(offered)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in offered}
+    return run
 
 
-def gather_filters(
-    folder: str | None,
-    taken_from: str | None,
-    taken_to: str | None,
-    camera: str | None,
-    where: list[str] | None,
-    without: Path | None,
-    without_concept: list[str] | None,
+def _option(help: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="Filters")
+
+
+def _gather(
+    *,
+    folder: Annotated[str | None, _option("Only images in this folder.")] = None,
+    taken_from: Annotated[
+        str | None, _option("Taken from this date on: 2021-05-03.", "DATE")
+    ] = None,
+    taken_to: Annotated[str | None, _option("Taken up to the end of this date.", "DATE")] = None,
+    camera: Annotated[str | None, _option("Taken with this camera.")] = None,
+    where: Annotated[list[str] | None, _option("With this metadata.", "COLUMN=VALUE")] = None,
+    without: Annotated[
+        Path | None, _option("Leave out the ids or paths listed here.", "FILE")
+    ] = None,
+    without_concept: Annotated[
+        list[str] | None, _option("Leave out this concept's matches.", "NAME")
+    ] = None,
 ) -> "Filters":
     """The filters that were given, and no others."""
     columns: dict[str, list[str]] = {}

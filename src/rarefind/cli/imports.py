@@ -1,5 +1,6 @@
 """Commands that bring in other tools' labels, logs, vectors, boxes and metadata."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 app = typer.Typer(
     no_args_is_help=True,
     help="Bring in labels, a log, vectors, boxes or metadata: all of a file, or none of it.",
+    # Rows hold no cycles, yet the collector would scan them again and again. This process is ours.
+    callback=lambda: gc.set_threshold(1_000_000),
 )
 
 TableArgument = Annotated[

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,6 +14,7 @@ from rarefind.cli.common import (
     JsonOption,
     SchedulerOption,
     cluster_client,
+    collection_path,
     counted,
     creating_collection,
     listed_names,
@@ -26,7 +28,7 @@ from rarefind.cli.common import (
 
 if TYPE_CHECKING:
     from rarefind import Collection
-    from rarefind.indexing.report import Skipped
+    from rarefind.catalog.records import Skipped
 
 _SKIPPED_SHOWN = 10
 
@@ -163,3 +165,26 @@ def check(collection: CollectionOption = None, as_json: JsonOption = False) -> N
             f"{report.unrepaired[0]}. Connect their drive or import their vectors, and check again."
         )
         raise typer.Exit(1)
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(help="Such as birds.zip.")],
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
+    collection: CollectionOption = None,
+) -> None:
+    """Write all but the pictures to one file. The collection may be in use meanwhile."""
+    with open_collection(collection) as photos:
+        photos.backup(file, overwrite=overwrite)
+    say(f"Backed up {photos.path} to {file}.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file from `rarefind backup`.")],
+    collection: CollectionOption = None,
+) -> None:
+    """Make a collection from a backup. It never takes the place of one that exists."""
+    from rarefind import Collection
+
+    with Collection.restore(file, collection_path(collection)) as photos:
+        concepts = counted(len(photos.concepts()), "concept")
+        say(f"Restored {counted(len(photos), 'image')} and {concepts} to {photos.path}.")

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rarefind.cli import filters as options
 from rarefind.cli.common import (
     CollectionOption,
     ConceptArgument,
@@ -17,10 +16,12 @@ from rarefind.cli.common import (
     print_table,
     say,
 )
+from rarefind.cli.filters import with_filters
 from rarefind.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from rarefind import Hits
+    from rarefind.catalog.filters import Filters
 
 NullOption = Annotated[
     bool, typer.Option("--null", "-0", help="End each path with NUL, for xargs -0.")
@@ -30,6 +31,7 @@ TopOption = Annotated[int, typer.Option("--top", "-n", min=1, help="How many hit
 _MARKS = {True: "yes", False: "no", None: ""}
 
 
+@with_filters
 def search(
     text: Annotated[str | None, typer.Argument(help="What the pictures show.")] = None,
     like: Annotated[
@@ -45,21 +47,13 @@ def search(
         str | None,
         typer.Option(metavar="NAME", help="default, or gmm-subspace. A concept keeps the choice."),
     ] = None,
-    folder: options.Folder = None,
-    taken_from: options.TakenFrom = None,
-    taken_to: options.TakenTo = None,
-    camera: options.Camera = None,
-    where: options.Where = None,
-    without: options.Without = None,
-    without_concept: options.WithoutConcept = None,
+    *,
+    filters: "Filters",
     collection: CollectionOption = None,
     as_json: JsonOption = False,
     null: NullOption = False,
 ) -> None:
     """Print the best hits for a text, examples, or a concept."""
-    filters = options.gather_filters(
-        folder, taken_from, taken_to, camera, where, without, without_concept
-    )
     with open_collection(collection) as photos:
         if concept is None:
             found = photos.search(text, like or (), **filters)
@@ -68,8 +62,7 @@ def search(
                 "A concept has its own query: leave out TEXT, --like and --save."
             )
         else:
-            found = photos.concept(concept)
-            found = found.filtered(**found.filters | filters)
+            found = photos.concept(concept).narrowed(**filters)
         if estimator is not None:
             found.use(estimator)
         hits = found.top(top, unmarked)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rarefind.estimators.baselines import DCA, RCA, Euclidean, Mahalanobis
+    from rarefind.estimators.feedback.ranker import FeedbackRanker
     from rarefind.estimators.gmm_subspace import GMMSubspaceClassifier
     from rarefind.estimators.kernel_subspace import KernelSubspaceClassifier
     from rarefind.estimators.semantic_subspace import SemanticSubspace
@@ -18,6 +19,7 @@ __all__ = [
     "DCA",
     "RCA",
     "Euclidean",
+    "FeedbackRanker",
     "GMMSubspaceClassifier",
     "KernelSubspaceClassifier",
     "Mahalanobis",
@@ -29,6 +31,7 @@ _MODULES = {
     "DCA": "baselines",
     "RCA": "baselines",
     "Euclidean": "baselines",
+    "FeedbackRanker": "feedback.ranker",
     "GMMSubspaceClassifier": "gmm_subspace",
     "KernelSubspaceClassifier": "kernel_subspace",
     "Mahalanobis": "baselines",

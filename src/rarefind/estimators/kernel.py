@@ -85,15 +85,9 @@ def _neighbour_scatter(centred: np.ndarray, whitened: np.ndarray) -> np.ndarray:
 def kernel(cosines: NDArray[Real], sharpness: float = SHARPNESS) -> NDArray[Real]:
     """The Gaussian kernel on the sphere, shifted to 0 for unrelated images and 1 for the same."""
     unrelated = cosines.dtype.type(np.exp(-sharpness))
-    values = cosine_kernel(cosines, sharpness)
+    values = cosines - cosines.dtype.type(1)
+    values *= sharpness
+    np.exp(values, out=values)
     values -= unrelated
     values /= 1 - unrelated
-    return values
-
-
-def cosine_kernel(cosines: np.ndarray, sharpness: float = 2.0) -> np.ndarray:
-    """k = exp(sharpness * (cosine - 1)): the Gaussian kernel between unit vectors."""
-    exponents = cosines - 1
-    exponents *= sharpness
-    values: np.ndarray = np.exp(exponents, out=exponents)
     return values

@@ -6,17 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rarefind.estimators.kernel import reciprocal, unit_rows, whitening_matrix
-from rarefind.estimators.moments import Moments, row_blocks
+from rarefind.common.arrays import Floats, Mask, Rows
+from rarefind.estimators.kernel import fit_whitening, reciprocal, unit_rows
+from rarefind.estimators.moments import Moments
 
-Floats = NDArray[np.float32]
-Rows = NDArray[np.int64]
-Mask = NDArray[np.bool_]
-
-SOFTNESS = 1.5
-NEIGHBOURS = 3
+SPACE_SAMPLE = 6144
+"""A space is fitted to at most this many vectors."""
 UNEVEN_COLUMNS = 3.0
 """Columns are in different units if their deviations' RMS is this many times their geometric mean.
 Embeddings are near 1.1, and the classic descriptors above 5."""
@@ -123,11 +119,7 @@ class Space:
 
 
 def fit_space(sample: Floats) -> Space:
-    """Whiten softly by a blend of the sample's covariance and that between near neighbours.
-
-    The second holds what differs between pictures of one thing, such as pose and light. A small
-    sample says little about either, so its space stays close to plain cosine similarity.
-    """
+    """The space of a small sample stays close to plain cosine similarity."""
     count, dimensions = sample.shape
     if not count:
         zeros, identity = np.zeros(dimensions, np.float32), np.eye(dimensions, dtype=np.float32)
@@ -140,13 +132,7 @@ def fit_space(sample: Floats) -> Space:
     offset = moments.mean - mean
     covariance = (moments.scatter + count * np.outer(offset, offset)) / count
 
-    whitened = unit_rows(centred @ _whitening(covariance, count))
-    nuisance = _unit_trace(covariance) + _unit_trace(_neighbour_scatter(centred, whitened))
-    matrix = _whitening(nuisance, count)
-    lengths = np.linalg.norm(centred @ matrix, axis=1)
-    if lengths.any():
-        matrix /= np.mean(lengths)
-
+    matrix = fit_whitening(centred, covariance)
     typical = float(moments.mean @ mean)
     spread = np.sqrt(abs(mean @ moments.covariance @ mean))
     return Space(
@@ -176,34 +162,3 @@ def _signed_roots(vectors: Floats) -> Floats:
 
 def _standardised(vectors: Floats, columns: Floats) -> Floats:
     return (_signed_roots(vectors) - columns[0]) * columns[1] if len(columns) else vectors
-
-
-def _unit_trace(scatter: NDArray[np.floating]) -> NDArray[np.float64]:
-    return scatter.astype(np.float64) / max(float(np.trace(scatter)), 1e-12)
-
-
-def _whitening(scatter: NDArray[np.floating], count: int) -> Floats:
-    """Even out the columns and then, softly, the directions; both less for a small sample."""
-    dimensions = len(scatter)
-    variances = np.diag(scatter) + np.trace(scatter) / dimensions * (0.01 + 20 / count) + 1e-12
-    scale = variances**-0.5
-    softness = SOFTNESS * (1 + (dimensions + 50) / count)
-    correlations = scatter * np.outer(scale, scale) + 1e-6 * np.eye(dimensions)
-    whitening: Floats = (scale[:, None] * whitening_matrix(correlations, softness)).astype(
-        np.float32
-    )
-    return whitening
-
-
-def _neighbour_scatter(centred: Floats, whitened: Floats) -> Floats:
-    """The sum of (c_i - c_j)(c_i - c_j)' over each row i and its nearest rows j."""
-    scatter = np.zeros((centred.shape[1],) * 2, np.float32)
-    for block in row_blocks(len(centred), len(centred)):
-        cosines = whitened[block] @ whitened.T
-        np.fill_diagonal(cosines[:, block], -np.inf)
-        for _ in range(NEIGHBOURS):
-            nearest = cosines.argmax(axis=1)
-            cosines[np.arange(len(nearest)), nearest] = -np.inf
-            differences = centred[block] - centred[nearest]
-            scatter += differences.T @ differences
-    return scatter

@@ -5,83 +5,61 @@ since the negative model is the collection: the one that loads it fits its own.
 """
 
 import json
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from rarefind.errors import ConflictError, EncoderError, InvalidInputError, NotFoundError
-from rarefind.media.sources import PathLike, reason
-from rarefind.ranking.training_set import Answers
-from rarefind.results.searcher import ESTIMATORS
-from rarefind.store import SearchRecord, Store
-from rarefind.store.disk import Shelf
-
-if TYPE_CHECKING:
-    from rarefind.search import Search
+from rarefind.catalog.encoder import require_same_encoder
+from rarefind.errors import InvalidInputError
+from rarefind.exchange.formats.records import reading
+from rarefind.exchange.formats.writing import new_file
+from rarefind.media.sources import PathLike
+from rarefind.ranking.inputs import balanced_places
+from rarefind.ranking.ranking import ESTIMATORS
+from rarefind.results.results import Results
+from rarefind.store import Example, SearchRecord, Store
+from rarefind.store.marks import ORIGINS
 
 FORMAT = "rarefind concept 1"
 MOST_MARKS_CARRIED = 4000
 MOST_VECTORS = 2 * MOST_MARKS_CARRIED
 
 
-def write_concept(search: "Search", path: PathLike, *, overwrite: bool) -> None:
-    target, collection = Path(path).expanduser(), search.collection
-    if os.path.lexists(target) and not overwrite:
-        raise ConflictError(f"{target} exists. Choose another name, or ask to overwrite it.")
-    ranking = collection.scorer.ranking(collection.snapshot, search.record)
-    vectors, evidence = ranking.teachers.vectors(), ranking.teachers.evidence
-    marks = Answers(np.arange(len(vectors)), evidence.relevant)
-    marks = marks[marks.rows >= evidence.examples].thinned(MOST_MARKS_CARRIED)
-    arrays = {
-        "examples": vectors[: evidence.examples],
-        "marks": vectors[marks.rows],
-        "relevant": marks.relevant,
-    }
-    if ranking.query.text is not None:
-        arrays["text"] = ranking.query.text
+def write_concept(results: Results, path: PathLike, *, overwrite: bool) -> None:
+    search, training = results.search, results.ranking.training
+    examples, marks = np.split(training.vectors(), [training.set.examples])
+    relevant = training.set.relevant[len(examples) :]
+    kept = balanced_places(relevant, MOST_MARKS_CARRIED)
+    arrays = {"examples": examples, "marks": marks[kept], "relevant": relevant[kept]}
+    if (text := results.ranking.query.text) is not None:
+        arrays["text"] = text
     about = {
-        "name": search.name,
+        "name": None if search.deleted else search.name,
         "text": search.text,
         "estimator": search.estimator,
-        "encoder": collection.store.settings.get("encoder"),
+        "encoder": results.store.settings.get("encoder"),
+        "origins": training.origins[kept].tolist(),
     }
-    with Shelf(target.parent).replacing(target.name) as file:
+    with new_file(Path(path).expanduser(), overwrite=overwrite, durable=True) as file:
         file.write(save(arrays, {"format": FORMAT, "about": json.dumps(about)}))
 
 
 def read_concept(store: Store, path: PathLike) -> tuple[str, SearchRecord]:
     """The concept's name, and a search that is not yet stored."""
-    source = Path(path).expanduser()
-    try:
-        about, arrays = _read(source)
-    except FileNotFoundError:
-        raise NotFoundError(f"There is no file at {source}.") from None
-    except OSError as error:
-        raise InvalidInputError(f"{source} {reason(error)}.") from error
-    except (SafetensorError, LookupError, TypeError, ValueError) as error:
-        raise InvalidInputError(f"{source} is not a concept file, or is damaged.") from error
-
-    ours, theirs = store.settings.get("encoder"), about["encoder"]
-    dimensions = arrays["marks"].shape[1]
-    # A model folder may be named differently here; its revision is a hash of its content.
-    is_same = all(ours[key] == theirs.get(key) for key in ours.keys() - {"name"})
-    if not is_same or store.settings.get("dimensions") not in (None, dimensions):
-        raise EncoderError(
-            f"{source} was made with another encoder ({theirs.get('name')}, {dimensions} values) "
-            f"than this collection ({ours['name']}), so its vectors mean nothing here."
-        )
-    vectors = np.concatenate([arrays["examples"], arrays["marks"]])
-    record = SearchRecord(
-        text=about["text"],
-        vector=arrays.get("text"),
-        examples=(None,) * len(vectors),
-        example_vectors=vectors if len(vectors) else None,
-        options={"carried": arrays["relevant"].tolist(), "estimator": about["estimator"]},
-    )
+    with reading(source := Path(path).expanduser()):
+        try:
+            about, arrays = _read(source)
+        except (SafetensorError, LookupError, TypeError, ValueError) as error:
+            raise InvalidInputError(f"{source} is not a concept file, or is damaged.") from error
+    require_same_encoder(store, about["encoder"] | {"dimensions": arrays["marks"].shape[1]}, source)
+    marks = zip(arrays["marks"], arrays["relevant"].tolist(), about["origins"], strict=True)
+    examples = [*map(Example, arrays["examples"])]
+    examples += [Example(vector, relevant=yes, origin=origin) for vector, yes, origin in marks]
+    options = {"estimator": about["estimator"]}
+    record = SearchRecord(about["text"], arrays.get("text"), examples, options)
     return about["name"] or source.stem, record
 
 
@@ -99,12 +77,14 @@ def _read(source: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         if not shapes.items() <= expected.items() or examples + marks > MOST_VECTORS:
             raise ValueError(shapes)
         arrays = {name: file.get_tensor(name) for name in {"marks", *names}}
-    about = json.loads(metadata["about"])
+    about = {"origins": ["unknown"] * marks} | json.loads(metadata["about"])
     if not (
         metadata["format"] == FORMAT
         and all(isinstance(about[key], str | None) for key in ("name", "text"))
         and about["estimator"] in ESTIMATORS
         and isinstance(about["encoder"], dict)
+        and len(about["origins"]) == marks
+        and all(origin in ORIGINS for origin in about["origins"])
         and all(a.dtype == (bool if n == "relevant" else np.float32) for n, a in arrays.items())
         and all(np.isfinite(array).all() for array in arrays.values())
     ):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from rarefind import __version__
+from rarefind.common.version import __version__
 from rarefind.encoders import Encoder, EncoderIdentity, load_encoder
 from rarefind.errors import ClusterError, StorageError, import_extra
 from rarefind.indexing.jobs import Failure

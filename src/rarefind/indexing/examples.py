@@ -7,19 +7,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, BinaryIO, Union
 
-import numpy as np
-from numpy.typing import NDArray
-
-from rarefind.catalog.lookup import ImageName, checked_box, find_rows, picture_path
+from rarefind.catalog.lookup import ImageName, as_list, checked_box, find_rows, picture_path
 from rarefind.encoders import Encoder
 from rarefind.errors import InvalidInputError, NotFoundError, UnreadableImageError
 from rarefind.media.sources import file_path, open_file, reason, stamp_of
-from rarefind.store import Box, Store
+from rarefind.store import Box, Example, Store
+from rarefind.store.images import WHOLE_BOX
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 MAX_EXAMPLES = 1000
+_PREVIEW_SIDE = 240
 
 
 @dataclass(frozen=True)
@@ -30,58 +29,44 @@ class Region:
     box: Box
 
 
-Example = Union[ImageName, bytes, "Image", Region]
+ExampleLike = Union[ImageName, bytes, "Image", Region]
 """An id, the path or bytes of any picture file, a Pillow image, or a part of a picture."""
 
 
-def example_vectors(
-    store: Store, encoder: Encoder, like: Example | Iterable[Example]
-) -> tuple[tuple[str | None, ...], NDArray[np.float32] | None]:
-    """Each example's id, if it is a whole indexed image, and its vector."""
-    is_several = isinstance(like, Iterable) and not isinstance(like, str | bytes)
-    examples: list[Example] = list(like) if is_several else [like]  # type: ignore[arg-type, list-item]
-    if len(examples) > MAX_EXAMPLES:
+def encode_examples(
+    store: Store, encoder: Encoder, like: ExampleLike | Iterable[ExampleLike]
+) -> list[Example]:
+    if len(examples := as_list(like)) > MAX_EXAMPLES:
         raise InvalidInputError(
             f"{len(examples):,} examples exceeds the limit of {MAX_EXAMPLES:,}. Mark them instead."
         )
-    found = [_example(store, encoder, example) for example in examples]
-    return tuple(i for i, _ in found), np.stack([v for _, v in found]) if found else None
+    return [_example(store, encoder, example) for example in examples]
 
 
-def region_vector(store: Store, encoder: Encoder, region: Region) -> NDArray[np.float32]:
-    from rarefind.indexing.jobs import crops
+def indexed_example(store: Store, row: int) -> Example:
+    return Example(store.images.vectors("images")[[row]][0], store.images.ids([row])[0])
 
-    box = checked_box(region.box)
-    source = region.image
-    if not isinstance(source, bytes) and (row := _indexed_row(store, source)) is not None:
+
+def _example(store: Store, encoder: Encoder, example: ExampleLike) -> Example:
+    source, box = (example.image, example.box) if isinstance(example, Region) else (example, None)
+    if isinstance(source, str | os.PathLike) and (row := _indexed_row(store, source)) is not None:
+        if box is None:
+            return indexed_example(store, row)
         source = picture_path(store, row)
-    with _reading(source) as stream:
-        pictures = crops(stream, [box], encoder.side)
-    vector: NDArray[np.float32] = encoder.encode(pictures)[0]
-    return vector
-
-
-def _example(
-    store: Store, encoder: Encoder, example: Example
-) -> tuple[str | None, NDArray[np.float32]]:
-    if isinstance(example, Region):
-        return None, region_vector(store, encoder, example)
-    if isinstance(example, str | os.PathLike) and (row := _indexed_row(store, example)) is not None:
-        return store.images.ids([row])[0], store.images.vectors("images")[[row]][0]
 
     from PIL.Image import Image
 
-    from rarefind.media.decode import decode
+    from rarefind.media.crops import crops
+    from rarefind.media.thumbnails import small_jpeg
 
-    if isinstance(example, Image):  # Through a file, to be turned and converted as files are.
-        saved = io.BytesIO()
-        example.copy().save(saved, "TIFF", exif=example.getexif())
-        example = saved.getvalue()
-    if not isinstance(example, str | os.PathLike | bytes):
-        raise InvalidInputError(f"An example is an id, a path or a picture, not {example!r:.60}.")
-    with _reading(example) as stream:
-        picture = decode(stream, encoder.side).image
-    return None, encoder.encode([picture])[0]
+    if isinstance(source, Image):  # Through a file, to be turned and converted as files are.
+        source.copy().save(saved := io.BytesIO(), "TIFF", exif=source.getexif())
+        source = saved.getvalue()
+    if not isinstance(source, str | os.PathLike | bytes):
+        raise InvalidInputError(f"An example is an id, a path or a picture, not {source!r:.60}.")
+    with _reading(source) as stream:
+        [picture] = crops(stream, [WHOLE_BOX if box is None else checked_box(box)], encoder.side)
+    return Example(encoder.encode([picture])[0], preview=small_jpeg(picture, _PREVIEW_SIDE))
 
 
 def _indexed_row(store: Store, name: ImageName) -> int | None:
@@ -89,9 +74,8 @@ def _indexed_row(store: Store, name: ImageName) -> int | None:
     row = find_rows(store, name)[0]
     if row is None or store.images.ids([row]) == [name]:
         return row
-    path = file_path(name)
-    known, stamp = store.files.at(path), stamp_of(path)
-    return None if known and known.stamp and stamp and known.stamp[:2] != stamp[:2] else row
+    known, stamp = store.files.at(file_path(name)), stamp_of(file_path(name))
+    return None if known and stamp and known.is_edited(stamp) else row
 
 
 @contextmanager

@@ -1,16 +1,17 @@
 """Read the backlog's files, encode the new images and commit them as they come."""
 
 import time
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from rarefind.catalog.records import Skipped
 from rarefind.indexing.jobs import Encoded, Failure, Identified, encode_files, identify_files
-from rarefind.indexing.report import IndexReport, OnProgress, Progress, Skipped
+from rarefind.indexing.moves import Moves
+from rarefind.indexing.report import IndexReport, OnProgress, Progress
 from rarefind.indexing.scan import Backlog
 from rarefind.indexing.workers import Workers
-from rarefind.media.sources import File, stamp_of
+from rarefind.media.sources import File
 from rarefind.store import FileRecord, Store
 
 COMMIT_SECONDS = 0.5
@@ -18,21 +19,18 @@ _COMMIT_FILES = 8192
 
 
 class Intake:
-    def __init__(self, store: Store, report: IndexReport, on_progress: OnProgress) -> None:
+    def __init__(
+        self, store: Store, moves: Moves, report: IndexReport, on_progress: OnProgress
+    ) -> None:
+        self._moves = moves
         self._store, self._report, self._on_progress = store, report, on_progress
         self._files_by_id: dict[str, list[File]] = {}
         """For each image on its way to the catalog, the files that hold it."""
         self._encoded: list[Encoded] = []
         self._recognised: list[tuple[File, int]] = []
         self._failed: list[FileRecord] = []
-        self._departures: dict[int, int] = {}
-        """For each recognised image, how many of its vanished files no new file has explained."""
         self._done = self._total = self._done_at_commit = 0
         self._commit_time = time.monotonic()
-        self.vacated: Counter[str] = Counter()
-        """For each indexed folder, how many files have moved out of it or within it."""
-        self.succeeded_images: set[int] = set()
-        """Images that live on under a new id, because their tags were edited."""
 
     def run(self, backlog: Backlog, workers: Workers) -> None:
         self._total = len(backlog)
@@ -80,15 +78,13 @@ class Intake:
         encoded, recognised, failed = self._encoded, self._recognised, self._failed
         self._encoded, self._recognised, self._failed = [], [], []
         if encoded or recognised or failed:
-            vanished = self._explain(recognised)
+            vanished = self._moves.explain(recognised)
             with self._store.database.writing():
                 files, new_rows = self._add_images(encoded)
                 files += [FileRecord(*file, row) for file, row in recognised]
                 self._store.files.remove(vanished)
                 replaced = self._store.files.record(files + failed)
-                self._carry_over(
-                    dict.fromkeys(replaced + self._store.images.absent_twins(new_rows))
-                )
+                self._moves.carry_over(replaced + self._store.images.absent_twins(new_rows))
         self._commit_time, self._done_at_commit = time.monotonic(), self._done
 
     def _add_images(self, encoded: list[Encoded]) -> tuple[list[FileRecord], range]:
@@ -105,40 +101,3 @@ class Intake:
         self._report.added += len(encoded)
         self._report.copies += len(files) - len(encoded)
         return files, new_rows
-
-    def _explain(self, recognised: list[tuple[File, int]]) -> list[FileRecord]:
-        """Count each file as unchanged, moved or a copy. Returns the files that moved away."""
-        unchecked = list({row for _, row in recognised} - self._departures.keys())
-        earlier = self._store.files.of_images(unchecked)
-        vanished = [file for file in earlier if stamp_of(file.path) is None]
-        # An image with no file left was dropped or overwritten, and is coming back.
-        self._departures |= dict.fromkeys(unchecked, 1)
-        self._departures |= {file.image: 0 for file in earlier if file.image is not None}
-        folders = self._store.folders.all("indexed")
-        for gone in vanished:
-            self._departures[gone.image or 0] += 1
-            self.vacated.update(folder for folder in folders if gone.path.startswith(folder))
-        for file, row in recognised:
-            if (before := self._store.files.at(file.path)) and before.image == row:
-                self._report.unchanged += 1
-            elif self._departures[row]:
-                self._departures[row] -= 1
-                self._report.moved += 1
-            else:
-                self._report.copies += 1
-        return vanished
-
-    def _carry_over(self, successions: Iterable[tuple[int, int]]) -> None:
-        """Editing a file's tags changes its id but not its pixels: people's work must follow."""
-        store = self._store
-        for old, new in successions:
-            before, after = store.images.records([old, new])
-            if before.pixel_digest is None or before.pixel_digest != after.pixel_digest:
-                continue
-            self.succeeded_images.add(old)
-            is_turned = before.sketch != after.sketch
-            is_gone = all(file.missing for file in store.files.of_images([old]))
-            store.marks.carry(old, new, withdraw=is_gone, keep_boxes=not is_turned)
-            store.metadata.set((new, *cell) for cell in store.metadata.of_images([old])[0].items())
-            if not is_turned:
-                store.images.copy_regions(old, new)

@@ -1,12 +1,11 @@
-"""The work on a batch of files. The same functions run in threads and on a cluster.
+"""The work on some files. The same functions run in threads and on a cluster.
 
 They never touch the collection, and return what is wrong with a file as data.
 """
 
 import hashlib
-import math
 from collections.abc import Sequence
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +14,12 @@ from PIL import Image
 from rarefind.encoders import Encoder
 from rarefind.errors import EncoderError, UnreadableImageError
 from rarefind.indexing.tiles import tile_boxes
+from rarefind.media.crops import crops
 from rarefind.media.decode import decode
 from rarefind.media.sources import File, open_file, reason
 from rarefind.store import Box, ImageRecord
 
 SKETCH_SIDE = 8
-_LARGEST_DECODED_SIDE = 4096
 
 
 class Failure(NamedTuple):
@@ -108,17 +107,6 @@ def encode_regions(encoder: Encoder, jobs: Sequence[RegionJob]) -> list[EncodedR
         else:
             results.append((boxes, _encode(encoder, pictures)))
     return results
-
-
-def crops(stream: BinaryIO, boxes: Sequence[Box], side: int) -> list[Image.Image]:
-    """Cut boxes from a picture decoded just large enough for the smallest to keep `side` pixels."""
-    if not boxes:
-        return []
-    smallest = min(max(right - left, bottom - top) for left, top, right, bottom in boxes)
-    image = decode(stream, min(math.ceil(side / smallest), _LARGEST_DECODED_SIDE)).image
-    scaled = np.array(boxes) * (image.size * 2)
-    corners = np.hstack([np.floor(scaled[:, :2]), np.ceil(scaled[:, 2:])]).astype(int)
-    return [image.crop(tuple(corner)) for corner in corners.tolist()]
 
 
 def _encode(encoder: Encoder, pictures: Sequence[Image.Image]) -> NDArray[np.float16]:

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rarefind.catalog.lookup import intact_file
+from rarefind.catalog.lookup import intact_file, name_of
+from rarefind.catalog.records import Skipped
+from rarefind.common.arrays import Rows
 from rarefind.errors import InvalidInputError
 from rarefind.indexing.intake import COMMIT_SECONDS
 from rarefind.indexing.jobs import EncodedRegions, Failure, RegionJob, encode_regions
-from rarefind.indexing.report import IndexReport, OnProgress, Progress, Skipped
+from rarefind.indexing.report import IndexReport, OnProgress, Progress
 from rarefind.indexing.tiles import tile_boxes
 from rarefind.indexing.workers import Workers
 from rarefind.store import Box, Store
@@ -28,7 +29,7 @@ class TileCost:
     bytes: int
 
 
-def untiled_rows(store: Store, folders: Sequence[str] | None) -> NDArray[np.int64]:
+def untiled_rows(store: Store, folders: Sequence[str] | None) -> Rows:
     """The images that have not been tiled, in some folders or anywhere."""
     if folders is None:
         return store.images.untiled()
@@ -38,7 +39,7 @@ def untiled_rows(store: Store, folders: Sequence[str] | None) -> NDArray[np.int6
     return np.intersect1d(store.images.untiled(), inside)
 
 
-def tile_cost(store: Store, rows: NDArray[np.int64]) -> TileCost:
+def tile_cost(store: Store, rows: Rows) -> TileCost:
     counts = [(len(tile_boxes(w, h)), n) for w, h, n in store.images.count_by_size(rows)]
     tiles = sum(each * pictures for each, pictures in counts)
     pictures = sum(pictures for each, pictures in counts if each)
@@ -47,7 +48,7 @@ def tile_cost(store: Store, rows: NDArray[np.int64]) -> TileCost:
 
 def add_tiles(
     store: Store,
-    rows: NDArray[np.int64],
+    rows: Rows,
     workers: Workers,
     report: IndexReport,
     on_progress: OnProgress,
@@ -111,8 +112,9 @@ def region_jobs(
         if file := intact_file(store, row):
             yield RegionJob(file, row, wanted)
         else:
-            name = store.files.paths([row])[0] or store.images.ids([row])[0]
-            report.skipped.append(Skipped(name, "its file is missing or has changed"))
+            report.skipped.append(
+                Skipped(name_of(store, row), "its file is missing or has changed")
+            )
 
 
 def _new_boxes(store: Store, row: int, boxes: Sequence[Box]) -> list[Box]:

@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
-
-class Skipped(NamedTuple):
-    path: str
-    reason: str
+from rarefind.catalog.records import Skipped
 
 
 @dataclass

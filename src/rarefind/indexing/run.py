@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rarefind.catalog.records import Skipped
 from rarefind.errors import InvalidInputError, NotFoundError
 from rarefind.indexing.intake import Intake
+from rarefind.indexing.moves import Moves
 from rarefind.indexing.regions import add_tiles, untiled_rows
-from rarefind.indexing.report import IndexReport, OnProgress, Skipped
+from rarefind.indexing.report import IndexReport, OnProgress
 from rarefind.indexing.scan import Backlog, Scan
 from rarefind.indexing.workers import Workers
 from rarefind.media.formats import IMAGE_SUFFIXES, UNSUPPORTED
@@ -54,7 +56,7 @@ def index(
         report.skipped += [Skipped(folder, "the folder is offline or gone") for folder in offline]
 
     with closing(Backlog()) as backlog:
-        scan, intake = Scan(store, backlog, report, on_progress), Intake(store, report, on_progress)
+        scan, moves = Scan(store, backlog, report, on_progress), Moves(store, report)
         for folder in sources.folders:
             store.folders.add("indexed", folder)
             if folder in store.folders.all("dropped"):
@@ -64,14 +66,12 @@ def index(
             scan.folder(folder)
         scan.files(sources.files)
         if backlog:
-            intake.run(backlog, workers)
-        for folder, moved in intake.vacated.items():
-            # Most of a vanished folder turned up elsewhere: it was renamed, not just unplugged.
-            if moved >= len(store.files.images_in(folder)) and not is_folder(folder):
+            Intake(store, moves, report, on_progress).run(backlog, workers)
+            for folder in moves.follow_folders():
                 scan.folder(folder)
                 store.folders.remove("indexed", folder)
-    if bereft := list(scan.bereft_images - intake.succeeded_images):
-        report.missing = int((~store.images.snapshot().present[bereft]).sum())
+    if lost := list(scan.images_that_lost_a_file - moves.replaced_images):
+        report.missing = int((~store.images.snapshot().present[lost]).sum())
 
     rows = untiled_rows(store, None if store.settings.get("tiles") else store.folders.all("tiled"))
     if tiles and sources.files:

@@ -6,7 +6,8 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from rarefind.indexing.report import IndexReport, OnProgress, Progress, Skipped
+from rarefind.catalog.records import Skipped
+from rarefind.indexing.report import IndexReport, OnProgress, Progress
 from rarefind.media.formats import UNSUPPORTED
 from rarefind.media.sources import File, is_url, stamp_of
 from rarefind.media.walk import Listing, list_directory, walk
@@ -58,8 +59,7 @@ class Scan:
         self._on_progress = on_progress
         self._listed: set[str] = set()
         self._files_seen = 0
-        self.bereft_images: set[int] = set()
-        """Images that lost a file."""
+        self.images_that_lost_a_file: set[int] = set()
 
     def folder(self, folder: str) -> None:
         dropped = set(self._store.folders.all("dropped"))
@@ -136,7 +136,7 @@ class Scan:
             for path, file in unseen.items()
             if not file.missing and (only is None or os.fsencode(path[len(directory) :]) in only)
         ]
-        self.bereft_images.update(file.image for file in gone if file.image is not None)
+        self.images_that_lost_a_file.update(file.image for file in gone if file.image is not None)
         files.record(changes)
         files.lose(gone)
         self._backlog.add_directory(to_read)
@@ -150,9 +150,9 @@ def _settle(file: File, known: FileRecord | None) -> FileRecord | None:
         if known.stamp == file.stamp:
             return known._replace(missing=False)
         # A file that came with a vector of its own is trusted until its content may differ.
-        unread = (*file.stamp[:2], None)
-        if known.image is not None and known.stamp in (None, unread):
-            return FileRecord(file.path, unread, known.image)
+        is_unread = known.stamp is None or known.stamp[2] is None
+        if known.image is not None and is_unread and not known.is_edited(file.stamp):
+            return FileRecord(file.path, (*file.stamp[:2], None), known.image)
     if problem := UNSUPPORTED.get(os.path.splitext(file.path)[1].lower()):
         return FileRecord(file.path, file.stamp, None, problem)
     if file.stamp[0] > MAX_FILE_BYTES:

@@ -29,7 +29,7 @@ def _slices(
     ids: Sequence[str], vectors: Any, paths: Sequence[PathLike | None] | None
 ) -> Iterator[VectorBlock]:
     if not hasattr(vectors, "shape"):  # Memory maps and lazy arrays are only ever sliced.
-        vectors = as_numbers(vectors)
+        vectors = _as_numbers(vectors)
     if isinstance(ids, str) or (len(vectors.shape) != 2 and len(ids)):
         raise InvalidInputError(
             f"Give a list of ids and one row of numbers for each, not the shape {vectors.shape}."
@@ -43,7 +43,7 @@ def _slices(
         yield ids[part], vectors[part], None if paths is None else paths[part]
 
 
-def as_numbers(values: ArrayLike) -> NDArray[np.floating]:
+def _as_numbers(values: ArrayLike) -> NDArray[np.floating]:
     try:
         array = np.asarray(values)
     except ValueError:
@@ -53,11 +53,22 @@ def as_numbers(values: ArrayLike) -> NDArray[np.floating]:
     return array if array.dtype.kind == "f" else array.astype(np.float32)
 
 
+def checked_query(vector: ArrayLike, dimensions: int | None) -> NDArray[np.float32]:
+    values = _as_numbers(vector).astype(np.float32)
+    if values.shape not in ((dimensions or values.size,), (1, dimensions or values.size)):
+        raise InvalidInputError(
+            f"The query has the shape {values.shape}, but vectors here have {dimensions} values."
+        )
+    if not np.isfinite(values).all() or not values.any():
+        raise InvalidInputError("The query vector holds NaN or infinity, or only zeros.")
+    return values.ravel()
+
+
 def _add(
     store: Store, ids: Sequence[str], vectors: ArrayLike, paths: Sequence[PathLike | None] | None
 ) -> int:
     ids = [_checked_id(image_id) for image_id in ids]
-    stored = _as_stored(ids, as_numbers(vectors), store.settings.get("dimensions"))
+    stored = _as_stored(ids, _as_numbers(vectors), store.settings.get("dimensions"))
     rows = store.images.rows_of(ids)
     firsts = {ids[i]: i for i in reversed(range(len(ids))) if ids[i] not in rows}
     new = sorted(firsts.values())

@@ -3,16 +3,15 @@
 import os
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from rarefind.catalog.filters import indexed_folder
+from rarefind.catalog.folders import indexed_folder
 from rarefind.catalog.lookup import intact_file
 from rarefind.errors import InvalidInputError, NotFoundError, StorageError
+from rarefind.indexing.moves import follow_folder
 from rarefind.indexing.workers import Workers
 from rarefind.media.sources import PathLike, Stamp, folder_path, is_folder
 from rarefind.media.walk import list_directory
 from rarefind.store import FileRecord, Store
-from rarefind.store.images import Table
+from rarefind.store.images import KINDS, WHOLE_BOX, Kind
 
 _CLOCK_GRAIN_NS = 2_000_000_000  # FAT and some network drives round times to two seconds.
 _ROWS_AT_ONCE = 65536
@@ -61,7 +60,7 @@ def relink(store: Store, old: PathLike, new: PathLike) -> RelinkReport:
             files.remove(before)
         if unconfirmed and not len(files.images_in(target)):
             raise NotFoundError(f"None of the files of {old} is in {new}, so nothing was changed.")
-        store.folders.move(source, target)
+        follow_folder(store, source, target)
     return RelinkReport(relinked, unconfirmed)
 
 
@@ -94,16 +93,17 @@ def check(store: Store, workers: Workers) -> CheckReport:
     """Verify the catalog and every vector, and encode damaged ones again. Marks are only read."""
     _check_catalog(store)
     report = CheckReport()
-    tables: tuple[Table, ...] = ("images", "regions")
-    for table in tables:
+    for kind in KINDS:
         with store.database.writing():
-            vectors = store.images.vectors(table)
+            vectors = store.images.vectors(kind)
             vectors.restore_length()
         report.vectors += len(vectors)
         for start in range(0, len(vectors), _ROWS_AT_ONCE):
-            damaged = store.images.damaged(table, start, min(start + _ROWS_AT_ONCE, len(vectors)))
-            _rebuild(store, workers, table, damaged.tolist(), report)
+            damaged = store.images.damaged(kind, start, min(start + _ROWS_AT_ONCE, len(vectors)))
+            if len(damaged):
+                _rebuild(store, workers, kind, damaged.tolist(), report)
     store.files.retry_skipped()
+    store.settings.advance_version(new_lineage=True)  # So that other processes start afresh too.
     store.cache.clear()
     return report
 
@@ -121,33 +121,29 @@ def _check_catalog(store: Store) -> None:
 
 
 def _rebuild(
-    store: Store, workers: Workers, table: Table, rows: list[int], report: CheckReport
+    store: Store, workers: Workers, kind: Kind, rows: list[int], report: CheckReport
 ) -> None:
-    from rarefind.indexing import jobs as batches
+    """Encode damaged vectors again, or zero those whose pictures are not at hand."""
+    from rarefind.indexing.jobs import Failure, RegionJob, encode_regions
 
-    if not rows:
-        return
-    images = rows if table == "images" else store.images.snapshot().region_images[rows].tolist()
-    can_encode = store.settings.get("encoder")["name"] != "external"
-    files = {image: file for image in images if can_encode and (file := intact_file(store, image))}
-    at_hand = [row for row, image in zip(rows, images, strict=True) if image in files]
-    if table == "images":
-        whole = (batches.Identified(files[row], "") for row in at_hand)
-        results = (result for _, result in workers.encode(batches.encode_files, whole))
-    else:
-        image_of = dict(zip(rows, images, strict=True))
-        parts = (
-            batches.RegionJob(files[image_of[row]], image_of[row], [box])
-            for row, box in zip(at_hand, store.images.boxes(at_hand), strict=True)
+    images, boxes = rows, [WHOLE_BOX] * len(rows)
+    if kind == "regions":
+        images, boxes = (
+            store.images.snapshot().region_images[rows].tolist(),
+            store.images.boxes(rows),
         )
-        results = (result for _, result in workers.encode(batches.encode_regions, parts))  # type: ignore[misc]
-    rebuilt = set()
-    for row, result in zip(at_hand, results, strict=True):
-        if not isinstance(result, batches.Failure):
-            store.images.rewrite(table, row, result[1].ravel())
-            rebuilt.add(row)
-    report.rebuilt += len(rebuilt)
-    lost = {row: image for row, image in zip(rows, images, strict=True) if row not in rebuilt}
+    can_encode = store.settings.get("encoder")["name"] != "external"
+    jobs = {
+        row: RegionJob(file, image, [box])
+        for row, image, box in zip(rows, images, boxes, strict=True)
+        if can_encode and (file := intact_file(store, image))
+    }
+    lost = dict(zip(rows, images, strict=True))
+    for row, (_, result) in zip(jobs, workers.encode(encode_regions, jobs.values()), strict=True):
+        if not isinstance(result, Failure):
+            store.images.rewrite(kind, row, result[1][0])
+            del lost[row]
     for row in lost:
-        store.images.blank(table, row)
-    report.unrepaired += store.images.ids(np.unique(list(lost.values())).astype(np.int64))
+        store.images.rewrite(kind, row, None)
+    report.rebuilt += len(rows) - len(lost)
+    report.unrepaired += store.images.ids(sorted(set(lost.values())))

@@ -5,7 +5,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from rarefind.encoders import Encoder
@@ -36,12 +35,18 @@ class Workers(Protocol):
     ) -> Iterator[tuple[Job, Result]]:
         """With `alone`, one job is work enough to make a batch."""
 
+    def map(self, function: Callable[[Job], Result], shards: Sequence[Job]) -> Iterator[Result]:
+        """Run `function` on each shard of the collection's vectors."""
+
 
 class Threads:
     """This machine's cores. Each thread decodes and then encodes, so the two overlap."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Callable[[], Encoder]) -> None:
         self._encoder = encoder
+
+    def map(self, function: Callable[[Job], Result], shards: Sequence[Job]) -> Iterator[Result]:
+        return map(function, shards)
 
     def read(
         self, function: Callable[[Sequence[Job]], list[Result]], jobs: Iterable[Job]
@@ -56,10 +61,10 @@ class Threads:
         alone: bool = False,
     ) -> Iterator[tuple[Job, Result]]:
         def prepare() -> tuple[int, int]:
-            self._encoder.load()
-            return self._encoder.workers, 1 if alone else self._encoder.batch_size
+            (encoder := self._encoder()).load()
+            return encoder.workers, 1 if alone else encoder.batch_size
 
-        return _in_threads(partial(function, self._encoder), jobs, prepare)
+        return _in_threads(lambda batch: function(self._encoder(), batch), jobs, prepare)
 
 
 def file_of(job: Any) -> File:

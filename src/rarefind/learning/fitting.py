@@ -1,22 +1,34 @@
-"""Fitting a lesson's parts to past searches. `tuning` decides how much of each to use."""
+"""Fitting a model to past searches. `validation` decides how much of each part to use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from rarefind.estimators.feedback.learned import Memory
-from rarefind.estimators.feedback.model import Model, kernel
-from rarefind.estimators.feedback.regression import Evidence, Posterior, regress
-from rarefind.estimators.kernel import unit_rows, whitening_matrix
-from rarefind.estimators.space import Floats, Mask, Rows, Space
-from rarefind.retrieval.point_set import spread_rows
+from rarefind.common.arrays import Floats, Mask, Rows, spread_rows
+from rarefind.estimators.feedback.learned import LearnedModel
+from rarefind.estimators.feedback.model import Model
+from rarefind.estimators.feedback.regression import Posterior, TrainingSet, regress
+from rarefind.estimators.kernel import kernel, unit_rows, whitening_matrix
+from rarefind.estimators.space import Space
 
 SUBSPACE_SHARE = 0.2
 """The semantic subspace keeps this share of the dimensions."""
 PARTNERS = 16
 """Each find is paired with at most this many finds and this many rejects of its search."""
 MOST_SUBSPACE_MARKS = 10_000
+
+
+class Strengths(NamedTuple):
+    """How much of each part to use."""
+
+    shrinking: float
+    """Quietens the directions in which one search's finds differ."""
+    subspace: float
+    """The weight of the semantic subspace, set beside the whole vector."""
+    trust: float
+    """The weight of past searches' prototypes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +50,8 @@ class PastSearch:
         return space.centre(self.vectors)
 
     def posterior(self, space: Space) -> Posterior:
-        evidence = Evidence(space.measure(self.centred(space)), self.relevant)
-        return regress(Model.of_text(space, None), evidence)
+        training = TrainingSet(space.measure(self.centred(space)), self.relevant)
+        return regress(Model.of_text(space, None), training)
 
 
 def constraints(answers: Sequence[Mask]) -> tuple[Rows, Rows]:
@@ -62,12 +74,13 @@ def _pairs(firsts: Rows, seconds: Rows, count: int) -> Rows:
     return np.column_stack([np.repeat(firsts, count), seconds[places.ravel()]])
 
 
-class MetricFit:
-    """Two ways in which the log can reshape a space, both worked out where it is white."""
+class LogFit:
+    """What some searches teach. The metric's two parts are worked out where the space is white."""
 
     def __init__(self, searches: Sequence[PastSearch], space: Space) -> None:
         from rarefind.estimators import SemanticSubspace
 
+        self._searches, self._space = searches, space
         self._root = np.linalg.cholesky(space.metric.astype(np.float64))
         root = self._root.astype(np.float32)
         self._scatter = np.zeros_like(self._root)
@@ -86,12 +99,24 @@ class MetricFit:
         whitened = unit_rows(np.concatenate([search.centred(space) for search in some]) @ root)
         self._subspace = learner.fit(whitened, similar=similar, dissimilar=dissimilar).components_
 
-    def transform(self, shrinking: float, subspace: float) -> Floats:
-        """The map of centred vectors for this much of each change; with neither, the identity.
+    def model(self, strengths: Strengths) -> LearnedModel:
+        transform = self._transform(strengths.shrinking, strengths.subspace)
+        space, searches = self._space.transformed(transform), self._searches
+        prototypes, texts = np.zeros((2, len(searches), len(space.mean)), np.float32)
+        levels = np.zeros(len(searches), np.float32)
+        for place, search in enumerate(searches):
+            model = search.posterior(space).model
+            prototypes[place] = model.weights @ model.anchors.units
+            dual = model.weights @ model.duals
+            dual /= np.sqrt(max(prototypes[place] @ dual, 1e-12))
+            levels[place] = kernel(model.anchors[model.known].cosines(dual[None])).mean()
+            if search.text is not None:
+                texts[place] = unit_rows(search.text)
+        keys = np.array([search.key for search in searches], str)
+        return LearnedModel(transform, strengths.trust, keys, prototypes, levels, texts)
 
-        `shrinking` quietens the directions in which one search's finds differ. `subspace` is the
-        weight of the semantic subspace, set beside the whole vector.
-        """
+    def _transform(self, shrinking: float, subspace: float) -> Floats:
+        """The map of centred vectors for this much of each change; with neither, the identity."""
         metric = np.eye(len(self._root))
         if shrinking and self._scatter.any():
             whitening = whitening_matrix(self._scatter, 1 / shrinking)
@@ -101,16 +126,3 @@ class MetricFit:
         reshaped = self._root @ np.linalg.cholesky(metric)
         transform: Floats = np.linalg.solve(self._root.T, reshaped.T).T.astype(np.float32)
         return transform
-
-
-def remember(searches: Sequence[PastSearch], space: Space) -> Memory:
-    prototypes, texts = np.zeros((2, len(searches), len(space.mean)), np.float32)
-    levels = np.zeros(len(searches), np.float32)
-    for place, search in enumerate(searches):
-        model = search.posterior(space).model
-        prototypes[place], dual = model.weights @ model.anchors.units, model.weights @ model.duals
-        dual /= np.sqrt(max(prototypes[place] @ dual, 1e-12))
-        levels[place] = kernel(model.anchors[model.known].cosines(dual[None])).mean()
-        if search.text is not None:
-            texts[place] = unit_rows(search.text)
-    return Memory(np.array([search.key for search in searches], str), prototypes, levels, texts)

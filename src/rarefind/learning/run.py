@@ -1,29 +1,27 @@
-"""Learning from the log, so that every search improves the next: see docs/learning.md."""
+"""One run of `learn`: read the log, fit and validate a model, and put it into use."""
 
+import dataclasses
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from rarefind.errors import NotFoundError
 from rarefind.estimators.feedback.model import Model
 from rarefind.learning.fitting import PastSearch
-from rarefind.learning.validation import choose_lesson
-from rarefind.ranking.training_set import gather_teachers
-from rarefind.results.searcher import LESSONS, Scorer, lesson_file
-from rarefind.retrieval.corpus import Gallery
-from rarefind.store import SearchRecord
-
-if TYPE_CHECKING:
-    from rarefind.collection import Collection
+from rarefind.learning.validation import Validation, choose_model
+from rarefind.ranking.inputs import read_marks, read_query
+from rarefind.ranking.training import gather_training
+from rarefind.retrieval.corpus import Corpus, may_need_index
+from rarefind.store import SearchRecord, Store
 
 MOST_MARKS_OF_A_SEARCH = 200
 MOST_VECTORS_HELD = 250_000
 """A longer log is learned from its newest searches."""
+_LAST_LEARNING = "last learning"
 
 
 @dataclass(frozen=True)
 class LearnReport:
     changed: bool
-    """Whether a new model is now in use."""
+    """Whether what is in use has changed."""
     reason: str
     searches: int
     marks: int
@@ -35,58 +33,68 @@ class LearnReport:
     """after / before - 1"""
 
 
-def learn(collection: "Collection") -> LearnReport:
-    collection.refresh()
-    store, scorer = collection.store, collection.scorer
-    gallery = scorer.gallery(collection.snapshot)
-    searches: list[PastSearch] = []
-    marks = held = 0
+def learn(store: Store, corpus: Corpus) -> LearnReport:
+    log_length, searches, held = store.marks.last_number(), [], 0
+    live = _teaching_searches(store)
     for record in reversed(store.searches.logged()):
-        if not record.deleted and held < MOST_VECTORS_HELD:
-            searches.append(_past_search(scorer, gallery, record))
-            marks, held = marks + len(searches[-1].rows), held + len(searches[-1].vectors)
-    if not marks:
-        return LearnReport(False, "The log is empty: mark some images first.", 0, 0)
-
-    verdict = choose_lesson(searches, gallery)
-    lesson, reason, before, after = verdict.lesson, verdict.reason, verdict.before, verdict.after
-    if lesson is not None and gallery.lesson is not None and lesson.token == gallery.lesson.token:
-        lesson, reason = None, "The model in use has already learned all that the log holds."
-    if lesson is not None:
-        store.models.save_arrays(lesson_file(lesson.token), lesson.as_arrays())
-        earlier = [token for token in store.settings.get(LESSONS, []) if token != lesson.token]
-        _use(collection, [*earlier, lesson.token])
-    gain = after / before - 1 if before and after else None
-    return LearnReport(lesson is not None, reason, len(searches), marks, before, after, gain)
-
-
-def roll_back(collection: "Collection") -> None:
-    store = collection.store
-    tokens = store.settings.get(LESSONS)
-    if not tokens:
-        raise NotFoundError("No learned model is in use, so there is nothing to roll back.")
-    *kept, dropped = tokens
-    _use(collection, kept)
-    (store.models.folder / f"{lesson_file(dropped)}.npz").unlink(missing_ok=True)
-
-
-def _use(collection: "Collection", tokens: list[str]) -> None:
-    collection.scorer.prepare(collection.snapshot, tokens[-1] if tokens else None)
-    collection.store.settings.set(LESSONS, tokens)
-
-
-def _past_search(scorer: Scorer, gallery: Gallery, record: SearchRecord) -> PastSearch:
-    query, answers = scorer.query(gallery, record), scorer.answers(gallery, record)
-    prior = Model.of_text(gallery.space, query.text)
-    teachers = gather_teachers(
-        gallery, query, answers.thinned(MOST_MARKS_OF_A_SEARCH), lambda _: prior
+        if record.key in live and held < MOST_VECTORS_HELD:
+            searches.append(_past_search(store, corpus, record))
+            held += len(searches[-1].vectors)
+    marks, empty = (
+        sum(len(each.rows) for each in searches),
+        "The log is empty: mark some images first.",
     )
+    validation = choose_model(searches, corpus) if marks else Validation(empty)
+    reason, model, before, after = vars(validation).values()
+    in_use = store.models.tokens()[-1:]
+    if model and [model.token] == in_use:
+        model, reason = None, "The model in use has already learned all that the log holds."
+    if model and may_need_index(corpus.snapshot):
+        Corpus(store, corpus.snapshot, model, corpus)  # Builds its index, so that no search waits.
+
+    with store.database.writing():
+        for token in store.models.tokens():
+            if not live.issuperset((store.models.load(token) or {})["keys"].tolist()):
+                store.models.remove(token)
+        if model:
+            store.models.add(model.token, model.as_arrays())
+        changed = store.models.tokens()[-1:] != in_use
+        if changed and not model:
+            reason += " What was learned from searches that are now gone is forgotten."
+        gain = after / before - 1 if before and after else None
+        report = LearnReport(changed, reason, len(searches), marks, before, after, gain)
+        store.settings.set(_LAST_LEARNING, [log_length, dataclasses.asdict(report)])
+    return report
+
+
+def last_learning(store: Store) -> tuple[int, LearnReport | None]:
+    """The length of the log when `learn` last ran, and what it reported."""
+    log_length, report = store.settings.get(_LAST_LEARNING, (0, None))
+    return log_length, report and LearnReport(**report)
+
+
+def roll_back(store: Store) -> None:
+    if not (tokens := store.models.tokens()):
+        raise NotFoundError("No learned model is in use, so there is nothing to roll back.")
+    store.models.remove(tokens[-1])
+
+
+def _teaching_searches(store: Store) -> set[str]:
+    """The keys of those that are not deleted, and have a mark that counts."""
+    marked = {key for key, counts in store.marks.counts().items() if any(counts)}
+    return marked & {search.key for search in store.searches.all() if not search.deleted}
+
+
+def _past_search(store: Store, corpus: Corpus, record: SearchRecord) -> PastSearch:
+    query, marks = read_query(store, corpus, record), read_marks(store, corpus, record)
+    prior = Model.of_text(corpus.space, query.text)
+    training = gather_training(corpus, query, marks, lambda _: prior, MOST_MARKS_OF_A_SEARCH)
     return PastSearch(
         key=record.key,
         text=query.text,
-        vectors=teachers.vectors(),
-        relevant=teachers.evidence.relevant,
-        examples=teachers.evidence.examples,
-        rows=answers.rows,
-        found=frozenset(answers.rows[answers.relevant].tolist()),
+        vectors=training.vectors(),
+        relevant=training.set.relevant,
+        examples=training.set.examples,
+        rows=marks.rows,
+        found=frozenset(marks.rows[marks.relevant].tolist()),
     )

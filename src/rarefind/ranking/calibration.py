@@ -5,15 +5,13 @@ a grid of curves from score to probability, and updates it with the score that e
 had unmarked. Its spread gives the count an honest interval.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rarefind.estimators.space import Floats, Mask
-from rarefind.ranking.score_sample import Survey
-
-Doubles = NDArray[np.float64]
+from rarefind.common.arrays import Doubles, Floats, Mask
+from rarefind.ranking.score_sample import ScoreSample
 
 _SCORES = np.linspace(0, 2**0.5, 160) ** 2
 _LOG_MIDPOINTS = np.linspace(np.log(0.06), np.log(1.4), 40)[:, None]
@@ -66,17 +64,16 @@ def _lift(sampled_scores: Floats) -> float:
     return max(0.0, min(LIFT_SLOPE * (sunk - RARE_QUARTILE), sunk + MOST_EXCESS_LIFT))
 
 
-def _tally(scores: Floats) -> Doubles:
+def _binned(scores: Floats) -> Doubles:
     nearest = np.searchsorted((_SCORES[1:] + _SCORES[:-1]) / 2, scores)
     return np.bincount(nearest, minlength=len(_SCORES)).astype(np.float64)
 
 
-def _label_evidence(yes: Doubles, no: Doubles, unmarked: Doubles) -> Doubles:
+def _label_evidence(yes: Doubles, no: Doubles, everything: Doubles) -> Doubles:
     """Each curve's log-likelihood of the labels' scores, given their answers.
 
     P(score | yes) is the curve over its sum, which penalises a curve that claims much.
     """
-    everything = yes + no + unmarked
     matches = (_CURVES + _FLOOR) @ everything + _FLOOR
     others = np.exp(_LOG_NO) @ everything + _FLOOR
     evidence: Doubles = np.log(_CURVES + _FLOOR) @ yes + _LOG_NO @ no
@@ -96,25 +93,30 @@ class Remaining:
 class Calibration:
     """`sampled_scores` are those of a fair sample of the collection.
 
-    Given a `population`, the marks are taken for labels that were gathered by their answer, not
-    as answers to hits. A yes then tells where the matches lie, but not how many lie there.
+    Most marks answer a hit, and so tell the chance of a match at its score. A label was gathered
+    by its answer, so it tells where the matches lie among the `unmarked`, but not how many do.
     """
 
     def __init__(
         self,
         held_out_scores: Floats,
         relevant: Mask,
+        is_label: Mask,
         sampled_scores: Floats,
         from_text: bool,
-        population: Survey | None,
+        unmarked: Callable[[], ScoreSample],
     ) -> None:
         self._lift = _lift(sampled_scores) if relevant.any() else 0.0
-        held_out_scores = held_out_scores + self._lift
-        yes, no = _tally(held_out_scores[relevant]), _tally(held_out_scores[~relevant])
-        if population is None:
-            evidence = _LOG_YES @ yes + _LOG_NO @ no
-        else:
-            evidence = _label_evidence(yes, no, self._tally_survey(population))
+        scores = held_out_scores + self._lift
+        yes, no, yes_labels, no_labels = (
+            _binned(scores[kind & answer])
+            for kind in (~is_label, is_label)
+            for answer in (relevant, ~relevant)
+        )
+        evidence = _LOG_YES @ yes + _LOG_NO @ no
+        if is_label.any():
+            everything = _binned(scores) + self._binned_sample(unmarked())
+            evidence += _label_evidence(yes_labels, no_labels, everything)
         log_odds = _log_prior(len(relevant), from_text) + MARK_WEIGHT * evidence
         odds = np.exp(log_odds - log_odds.max())
         self._posterior = odds / odds.sum()
@@ -126,22 +128,24 @@ class Calibration:
         probabilities: Doubles = np.interp(scores + self._lift, _SCORES, self._curve)
         return probabilities
 
-    def _tally_survey(self, survey: Survey) -> Doubles:
-        return _tally(survey.best + self._lift) + survey.copies * _tally(survey.sample + self._lift)
+    def _binned_sample(self, images: ScoreSample) -> Doubles:
+        return _binned(images.best + self._lift) + images.copies * _binned(
+            images.sample + self._lift
+        )
 
-    def count(self, survey: Survey) -> Remaining:
-        """The matches among the images that were surveyed."""
-        tally, copies = self._tally_survey(survey), survey.copies
-        means = _CURVES @ tally
-        variances = (_CURVES * (1 - _CURVES)) @ tally
+    def count(self, images: ScoreSample) -> Remaining:
+        """The matches among these images."""
+        bins, copies = self._binned_sample(images), images.copies
+        means = _CURVES @ bins
+        variances = (_CURVES * (1 - _CURVES)) @ bins
         if copies > 1:
             # A sample may miss those just short of the best, so its error counts one of them too.
-            frontier = np.sort(survey.best)[len(survey.best) // 10 :][:1]
-            sampled = _tally(np.concatenate([survey.sample, frontier]) + self._lift)
+            frontier = np.sort(images.best)[len(images.best) // 10 :][:1]
+            sampled = _binned(np.concatenate([images.sample, frontier]) + self._lift)
             variances += copies * (copies - 1) * _CURVES**2 @ sampled
         random = np.random.default_rng(0)
         curves = random.choice(len(means), _DRAWS, p=self._posterior)
-        counts = random.normal(means[curves], np.sqrt(variances[curves])).clip(0, tally.sum())
+        counts = random.normal(means[curves], np.sqrt(variances[curves])).clip(0, bins.sum())
         estimate = float(self._posterior @ means)
         low, high = np.quantile(counts, [0.05, 0.95]).round()
         return Remaining(estimate, int(min(low, estimate)), int(max(high, np.ceil(estimate))))

@@ -2,23 +2,25 @@
 
 import numpy as np
 
+from rarefind.common.arrays import Floats, Mask
 from rarefind.estimators.moments import Moments
-from rarefind.estimators.space import Floats, Mask, Points
-from rarefind.retrieval.corpus import Gallery
+from rarefind.estimators.space import Points
+from rarefind.retrieval.corpus import Corpus
 
+PUBLISHED_ESTIMATOR = "gmm-subspace"
 FEWEST_POSITIVES = 2
 
 
 class PublishedScorer:
     """The negatives are all other images, known by the collection's moments less the positives'."""
 
-    stand_in = None
+    linear_proxy = None
 
-    def __init__(self, gallery: Gallery, positives: Points, is_image: Mask) -> None:
-        """`is_image` says which positives are whole images of the collection."""
+    def __init__(self, corpus: Corpus, positives: Points, is_image: Mask) -> None:
+        """`is_image` says which positives are whole images present in the collection."""
         from rarefind.estimators import GMMSubspaceClassifier
 
-        whole = gallery.moments() + Moments.of(positives.centred[~is_image])
+        whole = corpus.moments() + Moments.of(positives.centred[~is_image])
         # The paper's floor on eigenvalues is meant for columns of about unit variance.
         self._scale = scale = max(float(np.diag(whole.covariance).mean()), 1e-12) ** -0.5
         self._classifier = GMMSubspaceClassifier().fit_moments(

@@ -1,202 +1,107 @@
-"""Everything that follows from one query and one set of marks, worked out on first use."""
+"""A search fitted to one corpus: its model and its calibration. No filter changes either."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from rarefind.common.arrays import Floats, Mask
 from rarefind.estimators.feedback.model import Model
-from rarefind.estimators.feedback.regression import MOST_ANCHORS, Evidence, regress
-from rarefind.estimators.space import Floats, Mask, Rows
-from rarefind.ranking import suggestions
-from rarefind.ranking.calibration import Calibration, Doubles, Remaining
-from rarefind.ranking.published import FEWEST_POSITIVES, PublishedScorer
-from rarefind.ranking.score_sample import Histogram, Survey, take_survey
-from rarefind.ranking.training_set import Answers, Query, gather_teachers
-from rarefind.retrieval.corpus import Gallery
-from rarefind.retrieval.retrieval import FIRST_DEPTH, Retrieval, Scored, Shortlist
+from rarefind.estimators.feedback.regression import fit_model
+from rarefind.estimators.space import Points
+from rarefind.ranking.calibration import Calibration
+from rarefind.ranking.inputs import read_marks, read_query
+from rarefind.ranking.published import FEWEST_POSITIVES, PUBLISHED_ESTIMATOR, PublishedScorer
+from rarefind.ranking.score_sample import ScoreSample, sample_scores
+from rarefind.ranking.training import gather_training
+from rarefind.retrieval.corpus import Corpus
+from rarefind.retrieval.scores import ImageScores
+from rarefind.retrieval.shortlist import FIRST_DEPTH, Shortlist
+from rarefind.store import SearchRecord, Store
+from rarefind.store.searches import DEFAULT_ESTIMATOR, Cutoff
 
-GUESSES = 30
-IMAGES_FOR_EACH_GUESS = 50
+ESTIMATORS = (DEFAULT_ESTIMATOR, PUBLISHED_ESTIMATOR)
 QUARTILE_SAMPLE = 256
-MOST_SUGGESTION_DEPTH = 2400
 
 
 class Ranking:
-    """`key` is the search's own, whose memory must not count its marks a second time."""
-
-    def __init__(
-        self, gallery: Gallery, query: Query, answers: Answers, key: str, *, published: bool = False
-    ) -> None:
-        self.gallery, self.query, self.answers = gallery, query, answers
-        self._key, self._wants_published = key, published
-        self._fitted = answers.thinned()
-        self.teachers = gather_teachers(gallery, query, self._fitted, self._prior)
-        self._posterior = regress(self._prior(self.teachers.evidence), self.teachers.evidence)
-
-        # Guesses come from the whole collection, so that a filter never changes a score.
-        present = gallery.snapshot.present
-        first = self._new_shortlist(Retrieval(gallery, self._posterior.model), present)
-        self.model = self._with_guesses(first)
-        self.retrieval = Retrieval(gallery, self.model)
-        self._latest = self._unfiltered = present, self._new_shortlist(self.retrieval, present)
-        self._unfiltered[1].take_over(first)
-        self._latest_survey: tuple[Mask, Survey] | None = None
-
-    def _prior(self, evidence: Evidence) -> Model:
-        prior = Model.of_text(self.gallery.space, self.query.text)
-        lesson, recall = self.gallery.lesson, self.gallery.recall
-        if lesson is None or recall is None:
-            return prior
-        finds = evidence.points[np.flatnonzero(evidence.relevant)[:MOST_ANCHORS]]
-        weights = recall.weights(finds, self.query.text, self._key)
-        return recall.added_to(prior, lesson.trust * weights)
-
-    def _with_guesses(self, shortlist: Shortlist) -> Model:
-        model, present = self._posterior.model, self.gallery.snapshot.present
-        count = min(GUESSES, int(np.count_nonzero(present)) // IMAGES_FOR_EACH_GUESS)
-        if not count:
-            return model
-        best = shortlist.rough(FIRST_DEPTH).best(count + len(self.query.examples))
-        points = self.gallery.points(best.rows, best.regions)
-        return self._posterior.with_guesses(points[np.flatnonzero(~model.is_known(points))[:count]])
-
-    def _unmarked(self, allowed: Mask) -> Mask:
-        unmarked = allowed.copy()
-        unmarked[self.answers.rows] = False
-        return unmarked
-
-    def _new_shortlist(self, retrieval: Retrieval, allowed: Mask) -> Shortlist:
-        return Shortlist(retrieval, self._unmarked(allowed), self.query.example_rows)
-
-    def _shortlist(self, allowed: Mask) -> Shortlist:
-        """The unmarked images. A round asks several things of them, so the last list is kept."""
-        for mask, shortlist in self._unfiltered, self._latest:
-            if mask is allowed:
-                return shortlist
-        shortlist = self._new_shortlist(self.retrieval, allowed)
-        self._latest = allowed, shortlist
-        return shortlist
-
-    # Order
-
-    @cached_property
-    def ordering(self) -> Retrieval:
-        """What gives hits their scores. Probabilities always come from the default ranker."""
-        evidence = self.teachers.evidence
-        yes = evidence.relevant
-        can_fit = FEWEST_POSITIVES <= yes.sum() < len(self.gallery.images)
-        if not (self._wants_published and can_fit):
-            return self.retrieval
-        scorer = PublishedScorer(self.gallery, evidence.points[yes], self.teachers.is_image()[yes])
-        return Retrieval(self.gallery, scorer)
-
-    def top(self, count: int, allowed: Mask, *, unmarked: bool) -> Scored:
-        is_default = self.ordering is self.retrieval
-        shortlist = (
-            self._shortlist(allowed) if is_default else self._new_shortlist(self.ordering, allowed)
+    def __init__(self, store: Store, corpus: Corpus, search: SearchRecord) -> None:
+        self.corpus, present = corpus, corpus.snapshot.present
+        self.query, self.marks = (
+            read_query(store, corpus, search),
+            read_marks(store, corpus, search),
         )
-        best = shortlist.best(count)
-        return best if unmarked else Scored.join([self.marked(True, allowed), best]).best(count)
+        prior = partial(corpus.priors.of, self.query.text, own_key=search.key)
+        self.training = gather_training(corpus, self.query, self.marks, prior)
+        scanned: list[Shortlist] = []
 
-    def marked(self, answer: bool | None, allowed: Mask) -> Scored:
-        """The images with one answer, best first; or with either, newest first."""
-        if answer is None:
-            return self.ordering.of(self.answers.rows[allowed[self.answers.rows]][::-1])
-        rows = self.answers.rows[self.answers.relevant == answer]
-        scored = self.ordering.of(rows[allowed[rows]])
-        return scored.best(len(scored))
+        def best_unmarked(model: Model, count: int) -> Points:
+            scanned.append(self.shortlist(ImageScores(corpus, model), present))
+            known = len(self.query.examples) + int(self.query.carried_relevant.sum())
+            best = scanned[0].rough(FIRST_DEPTH).best(count + known)
+            return corpus.points(best.rows, best.regions)
 
-    def _reordered(self, scored: Scored) -> Scored:
-        return scored if self.ordering is self.retrieval else self.ordering.of(scored.rows)
+        training, images = self.training.set, len(corpus.images.members.rows)
+        self.posterior, self.model = fit_model(prior(training), training, images, best_unmarked)
+        self.unmarked = self.shortlist(ImageScores(corpus, self.model), present)
+        """All unmarked images, under the default ranker."""
+        if scanned:
+            self.unmarked.take_over(scanned.pop())
+        can_publish = FEWEST_POSITIVES <= training.relevant.sum() < images
+        self.estimator = search.estimator if can_publish else DEFAULT_ESTIMATOR
+        """What gives hits their scores."""
 
-    def suggest(self, count: int, allowed: Mask, events: Rows) -> Scored:
-        """`events` has each image's event. Repeats come only when nothing else is left."""
-        picks = min(count, suggestions.POOL // 3)
-        size = max(suggestions.POOL, count) + len(self.query.examples)
-        while True:
-            pool = self._shortlist(allowed).rough(max(FIRST_DEPTH, 4 * size)).best(size)
-            if len(pool) < count:  # The candidates may be many regions of a few images.
-                pool = self._shortlist(allowed).best(count)
-            head = pool[:MOST_SUGGESTION_DEPTH]
-            points = self.gallery.points(head.rows, head.regions)
-            duals = self.gallery.space.duals(points)
-            repeats = suggestions.is_repeat(self._posterior, points, duals, events[head.rows])
-            fresh = np.flatnonzero(~repeats)
-            can_widen = len(pool) == size < MOST_SUGGESTION_DEPTH
-            if len(fresh) >= 3 * picks or not can_widen:
-                break
-            size *= 4
-        best = fresh[: suggestions.POOL]
-        covariance = self._posterior.covariance(points[best], duals[best])
-        teaching = suggestions.teaching_exponent(self.answers.relevant)
-        chosen = best[suggestions.choose(covariance, head.scores[best], picks, teaching)]
-        order = np.concatenate([chosen, fresh, np.arange(len(pool))])
-        firsts = np.sort(np.unique(order, return_index=True)[1])
-        return self._reordered(pool[order[firsts[:count]]])
-
-    # When to stop
+    def shortlist(self, scores: ImageScores, allowed: Mask) -> Shortlist:
+        """Of the allowed images that are unmarked."""
+        unmarked = allowed.copy()
+        unmarked[self.marks.rows] = False
+        return Shortlist(scores, unmarked, self.query.example_rows)
 
     @cached_property
-    def _held_out(self) -> Floats:
-        """The score of each teacher up to the last mark, had it not taught."""
-        marks = self.teachers.marks
-        scores = self._posterior.held_out_scores(self.model)[: marks.stop]
-        scores[marks] -= self.retrieval.handicaps(self._fitted.rows)
+    def scores(self) -> ImageScores:
+        """Those of hits and cutoffs. Probabilities always come from the default ranker's."""
+        if self.estimator == DEFAULT_ESTIMATOR:
+            return self.unmarked.scores
+        yes = self.training.set.relevant
+        positives, is_image = self.training.set.points[yes], self.training.is_image()[yes]
+        return ImageScores(self.corpus, PublishedScorer(self.corpus, positives, is_image))
+
+    def cutoff(self, chosen: Cutoff | None) -> float:
+        """The score from which an unmarked image is a match."""
+        if chosen and chosen.estimator == self.estimator:
+            return chosen.score
+        is_usable = chosen and chosen.estimator == DEFAULT_ESTIMATOR
+        score = chosen.score if chosen and is_usable else self.calibration.cutoff
+        if self.estimator == DEFAULT_ESTIMATOR:
+            return score
+        # On another scale, it is the score that lets as many images through.
+        count = len(self.unmarked.reaching(score))
+        best = self.shortlist(self.scores, self.unmarked.allowed).best(max(count, 1)).scores
+        return float(best[-1] if count else 2 * best.max(initial=0) + 1)
+
+    @cached_property
+    def held_out(self) -> Floats:
+        """The score of each example, carried mark and mark, had it not been fitted."""
+        own = self.training.own
+        scores = self.posterior.held_out_scores(self.model)[: own.stop]
+        scores[own] -= self.unmarked.scores.penalties(self.training.marks.rows)
         return scores
 
     @cached_property
+    def score_sample(self) -> ScoreSample:
+        return sample_scores(self.unmarked)
+
+    @cached_property
     def calibration(self) -> Calibration:
-        evidence = self.teachers.evidence
-        answered = slice(evidence.examples, self.teachers.marks.stop)
-        from_text = self.query.text is not None
-        _, points = self.gallery.images.standing_sample
-        sampled = self.model.scores(points[:: 1 + len(points) // QUARTILE_SAMPLE])
-        began_with_labels = not (from_text or evidence.examples or len(self.query.carried))
-        population = self._survey(self.gallery.snapshot.present) if began_with_labels else None
-        scores, relevant = self._held_out[answered], evidence.relevant[answered]
-        return Calibration(scores, relevant, sampled, from_text, population)
-
-    def probabilities(self, scored: Scored) -> Doubles:
-        """The chance that each image is a match; 1 or 0 for one that is marked."""
-        is_default = self.ordering is self.retrieval
-        probabilities = self.calibration.probabilities(
-            scored.scores if is_default else self.retrieval.of(scored.rows).scores
+        answered = slice(self.training.set.examples, self.training.own.stop)
+        relevant = self.training.set.relevant[answered]
+        origins = self.training.origins[: len(relevant)]
+        # Format 1 kept no origin, but only an import could make a search without a query.
+        is_label = np.isin(origins, ["import", "unknown"] if self.query.is_blank else ["import"])
+        return Calibration(
+            self.held_out[answered],
+            relevant,
+            is_label,
+            self.model.scores(self.corpus.images.sample[:QUARTILE_SAMPLE]),
+            from_text=self.query.text is not None,
+            unmarked=lambda: self.score_sample,
         )
-        _, places, marks = np.intersect1d(scored.rows, self.answers.rows, True, True)
-        probabilities[places] = self.answers.relevant[marks]
-        return probabilities
-
-    def matches(self, allowed: Mask, cutoff: float) -> Scored:
-        count = 100
-        while True:
-            best = self._shortlist(allowed).best(count)
-            if len(best) < count or best.scores[-1] < cutoff:
-                return self.matches_among(best, allowed, cutoff)
-            count *= 4
-
-    def matches_among(self, scored: Scored, allowed: Mask, cutoff: float) -> Scored:
-        """The yes marks, and those of the unmarked `scored` that are likely enough."""
-        is_match = (scored.scores >= cutoff) & self._unmarked(allowed)[scored.rows]
-        found = Scored.join([self.marked(True, allowed), self._reordered(scored[is_match])])
-        return found.best(len(found))
-
-    def _survey(self, allowed: Mask) -> Survey:
-        latest = self._latest_survey
-        if latest is None or latest[0] is not allowed:
-            survey = take_survey(self.retrieval, self._shortlist(allowed), self._unmarked(allowed))
-            self._latest_survey = latest = allowed, survey
-        return latest[1]
-
-    def remaining(self, allowed: Mask) -> Remaining:
-        return self.calibration.count(self._survey(allowed))
-
-    def histogram(self, allowed: Mask, bins: int, cutoff: float) -> Histogram:
-        return self._survey(allowed).histogram(bins, cutoff)
-
-    def doubted(self, count: int, allowed: Mask) -> tuple[Scored, Doubles]:
-        """The marks that the others speak against, worst first, and their chances by the others."""
-        rows, relevant = self._fitted.rows, self._fitted.relevant
-        probabilities = self.calibration.probabilities(self._held_out[self.teachers.marks])
-        against = np.abs(relevant - probabilities) * allowed[rows]
-        worst = np.argsort(-against, kind="stable")[: min(count, (against > 0.5).sum())]
-        return self.ordering.of(rows[worst]), probabilities[worst]

@@ -4,18 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rarefind.estimators.space import Floats, Mask
-from rarefind.retrieval.point_set import spread_rows
-from rarefind.retrieval.retrieval import Retrieval, Shortlist
+from rarefind.common.arrays import Floats
+from rarefind.retrieval.shortlist import Shortlist
 
 BEST_DEPTH = 1024
-SAMPLED_VIEWS = 2048
+SAMPLED_VECTORS = 2048
 FEWEST_SAMPLED = 100
 
 
 @dataclass(frozen=True)
 class Histogram:
-    """Of the default ranker's scores. In a large collection the counts are estimates."""
+    """Of the hits' scores. In a large collection the counts are estimates."""
 
     edges: list[float]
     counts: list[int]
@@ -24,7 +23,7 @@ class Histogram:
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class ScoreSample:
     best: Floats
     """The scores of the first candidates; in a small collection, of all images."""
     sample: Floats
@@ -32,25 +31,28 @@ class Survey:
     copies: float
     """How many images each sampled one stands for."""
 
-    def histogram(self, bins: int, cutoff: float) -> Histogram:
+    def histogram(self, bins: int, cutoff: float, top: float | None) -> Histogram:
+        """Scores above `top` count in the last bin."""
         scores = np.concatenate([self.best, self.sample])
         weights = np.repeat([1, self.copies], [len(self.best), len(self.sample)])
-        span = min(float(scores.min(initial=0)), cutoff), max(1.0, cutoff)
+        span = (
+            float(scores.min(initial=min(0, cutoff))),
+            max(top or float(scores.max(initial=0)), cutoff),
+        )
         counts, edges = np.histogram(scores.clip(*span), bins, span, weights=weights)
         return Histogram(edges.tolist(), counts.round().astype(int).tolist(), cutoff)
 
 
-def take_survey(retrieval: Retrieval, shortlist: Shortlist, allowed: Mask) -> Survey:
-    """`shortlist` is of the `allowed` images."""
-    gallery, best = retrieval.gallery, shortlist.scored(BEST_DEPTH)
-    rest = allowed.copy()
+def sample_scores(shortlist: Shortlist) -> ScoreSample:
+    corpus, best = shortlist.scores.corpus, shortlist.thorough(BEST_DEPTH)
+    rest = shortlist.allowed.copy()
     rest[best.rows] = False
-    count = int(np.count_nonzero(rest))
-    if 2 * count > len(rest) and not len(gallery.regions):
-        rows, points = gallery.images.standing_sample
-        sample = retrieval.scorer.scores(points)[rest[rows]]
+    count, images = int(np.count_nonzero(rest)), len(corpus.images.members.rows)
+    if 2 * count > images and not len(corpus.regions.sample):
+        rows, points = corpus.images.large_sample
+        sample = shortlist.scores.scorer.scores(points)[rest[rows]]
     else:
-        views_each = 1 + len(gallery.regions) // max(len(rest), 1)
-        places = spread_rows(count, max(SAMPLED_VIEWS // views_each, FEWEST_SAMPLED))
-        sample = retrieval.of(np.flatnonzero(rest)[places]).scores
-    return Survey(best.scores, sample, count / max(len(sample), 1))
+        vectors_each = 1 + len(corpus.regions.members.rows) // max(images, 1)
+        size = max(SAMPLED_VECTORS // vectors_each, FEWEST_SAMPLED)
+        sample = shortlist.scores.of(corpus.images.members.sample(size, rest)).scores
+    return ScoreSample(best.scores, sample, count / max(len(sample), 1))

@@ -2,11 +2,16 @@
 
 import numpy as np
 
+from rarefind.common.arrays import Doubles, Floats, Mask, Rows
 from rarefind.estimators.feedback.regression import NOISE, Posterior
-from rarefind.estimators.space import Floats, Mask, Points, Rows
+from rarefind.estimators.space import Points
+from rarefind.ranking.ranking import Ranking
+from rarefind.retrieval.scores import Scored
+from rarefind.retrieval.shortlist import FIRST_DEPTH, Shortlist
 
 POOL = 150
 """Suggestions come from this many of the best unmarked images that differ from one another."""
+MOST_DEPTH = 2400
 NEAR_DUPLICATE = 0.95
 TEACHING = 1.5
 """The exponent of what a mark teaches, against 1 for the chance that it is a find."""
@@ -14,12 +19,35 @@ SCARCE = 0.25
 """Once a round has been marked, a lower share of yes marks means that finds are scarce."""
 
 
-def teaching_exponent(relevant: Mask) -> float:
+def suggest(ranking: Ranking, unmarked: Shortlist, events: Rows, count: int) -> Scored:
+    """`events` has each image's event. Repeats come only when nothing else is left."""
+    corpus, picks = ranking.corpus, min(count, POOL // 3)
+    size = max(POOL, count) + len(ranking.query.examples)
+    while True:
+        pool = unmarked.rough(max(FIRST_DEPTH, 4 * size)).best(size)
+        if len(pool) < count:  # The candidates may be many regions of a few images.
+            pool = unmarked.best(count)
+        head = pool[:MOST_DEPTH]
+        points = corpus.points(head.rows, head.regions)
+        duals = corpus.space.duals(points)
+        fresh = np.flatnonzero(~_is_repeat(ranking.posterior, points, duals, events[head.rows]))
+        if len(fresh) >= 3 * picks or not len(pool) == size < MOST_DEPTH:
+            break
+        size *= 4
+    best = fresh[:POOL]
+    covariance = ranking.posterior.covariance(points[best], duals[best])
+    teaching = _teaching_exponent(ranking.marks.relevant)
+    chosen = best[_choose(covariance, head.scores[best], picks, teaching)]
+    order = np.concatenate([chosen, fresh, np.arange(len(pool))])
+    return pool[order[np.sort(np.unique(order, return_index=True)[1])[:count]]]
+
+
+def _teaching_exponent(relevant: Mask) -> float:
     """While finds are scarce, a lone match is worth as much as one in a crowd."""
     return 0.0 if len(relevant) >= 10 and relevant.mean() < SCARCE else TEACHING
 
 
-def is_repeat(posterior: Posterior, points: Points, duals: Floats, events: Rows) -> Mask:
+def _is_repeat(posterior: Posterior, points: Points, duals: Floats, events: Rows) -> Mask:
     """Which of these points, given best first, only repeat a better one or a marked one."""
     like_better = np.tril(
         (points.cosines(duals) > NEAR_DUPLICATE) | (events[:, None] == events), -1
@@ -28,20 +56,20 @@ def is_repeat(posterior: Posterior, points: Points, duals: Floats, events: Rows)
     return np.asarray(np.hstack([like_better, like_marked]).any(axis=1))
 
 
-def choose(covariance: np.ndarray, scores: Floats, count: int, teaching: float) -> Rows:
+def _choose(covariance: Doubles, scores: Floats, count: int, teaching: float) -> Rows:
     """Pick greedily by score * (the variance that the mark would take from the pool)^teaching.
 
     Each pick is then assumed to be a no. That lowers the images like it, so a round spreads over
     the concept's looks, and moves on through new ones while nothing is found.
     """
-    covariance, hopes = covariance.copy(), scores.astype(np.float64)
+    covariance, expected = covariance.copy(), scores.astype(np.float64)
     chosen = np.empty(min(count, len(scores)), np.int64)
     for step in range(len(chosen)):
-        variances, weights = np.abs(np.diag(covariance)) + NOISE, np.maximum(hopes, 1e-3)
+        variances, weights = np.abs(np.diag(covariance)) + NOISE, np.maximum(expected, 1e-3)
         worth = weights * (covariance**2 @ weights / variances) ** teaching
         worth[chosen[:step]] = -1
         chosen[step] = pick = worth.argmax()
         gain = covariance[pick] / variances[pick]
-        hopes -= gain * hopes[pick]
+        expected -= gain * expected[pick]
         covariance -= np.outer(gain, covariance[pick])
     return chosen

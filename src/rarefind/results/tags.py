@@ -2,62 +2,50 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rarefind.estimators.feedback.model import Model
-from rarefind.estimators.space import Floats, Rows
-from rarefind.hits import Hits
-from rarefind.retrieval.retrieval import Scored
+from rarefind.common.arrays import Floats, Rows
+from rarefind.estimators.feedback.model import Scorer
+from rarefind.estimators.space import Space
+from rarefind.results.results import Results
+from rarefind.retrieval.scores import Scored, lowest_passing
 from rarefind.retrieval.shards import MapShards, Shard, shards
-
-if TYPE_CHECKING:
-    from rarefind.search import Search
+from rarefind.store.searches import DEFAULT_ESTIMATOR
 
 
 @dataclass(frozen=True, eq=False)
-class Tagger:
-    """Finds, for each model, the rows of a shard that reach its cutoff, and their scores."""
+class _Tagger:
+    """Finds, for each scorer, the rows of a shard that reach its cutoff, and their scores."""
 
-    models: Sequence[Model]
+    space: Space
+    scorers: Sequence[Scorer]
     cutoffs: Sequence[float]
 
     def __call__(self, shard: Shard) -> list[tuple[Rows, Floats]]:
-        blocks = map(self.models[0].space.points, shard.blocks())
-        scores = np.hstack([[model.scores(points) for model in self.models] for points in blocks])
-        reached = [
-            np.flatnonzero(row >= cut) for row, cut in zip(scores, self.cutoffs, strict=True)
-        ]
-        return [(shard.rows.start + at, row[at]) for row, at in zip(scores, reached, strict=True)]
+        blocks = map(self.space.points, shard.blocks())
+        scores = np.hstack([[each.scores(points) for each in self.scorers] for points in blocks])
+        reached = scores >= np.array(self.cutoffs)[:, None]
+        return [(shard.rows[at], row[at]) for row, at in zip(scores, reached, strict=True)]
 
 
-def tag(searches: Sequence["Search"], map_shards: MapShards) -> list[Hits]:
-    """Each search's matches. The searches are of one collection."""
-    if not searches:
+def tag(concepts: Sequence[Results], map_shards: MapShards) -> list[Scored]:
+    """Each concept's matches. All are from one `Searcher`."""
+    if not concepts:
         return []
-    collection = searches[0].collection
-    snapshot = collection.snapshot
-    gallery = collection.scorer.gallery(snapshot)
-    if any(search.estimator != "default" for search in searches):
-        gallery.moments(map_shards)
-    rankings = [collection.scorer.fit(gallery, search.record) for search in searches]
-    cutoffs = [
-        search.cutoff_in(ranking) for search, ranking in zip(searches, rankings, strict=True)
-    ]
-    tagger = Tagger([ranking.model for ranking in rankings], cutoffs)
+    corpus = concepts[0].ranking.corpus
+    if any(each.ranking.estimator != DEFAULT_ESTIMATOR for each in concepts):
+        corpus.moments(map_shards)
+    cutoffs = [lowest_passing(each.cutoff) for each in concepts]
+    tagger = _Tagger(corpus.space, [each.ranking.scores.scorer for each in concepts], cutoffs)
     found = [
-        (table, result)
-        for table in (gallery.images, gallery.regions)
-        for result in map_shards(tagger, shards(table.vectors))
+        (points, reached)
+        for points in (corpus.images, corpus.regions)
+        for reached in map_shards(tagger, shards(points.vectors, points.members.present))
     ]
     tags = []
-    for place, (search, ranking) in enumerate(zip(searches, rankings, strict=True)):
-        views = Scored.join(
-            [Scored.none()]
-            + [ranking.retrieval.as_views(table, *result[place]) for table, result in found]
-        )
-        allowed = search.allowed(snapshot)
-        matches = ranking.matches_among(views[views.winners()], allowed, cutoffs[place])
-        tags.append(search.hits(ranking, matches))
+    for place, results in enumerate(concepts):
+        parts = (results.ranking.scores.penalised(points, *each[place]) for points, each in found)
+        best = Scored.join([Scored.none(), *parts]).by_image()
+        tags.append(results.matches_given(best[best.scores >= cutoffs[place]]))
     return tags

@@ -15,10 +15,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rarefind.common.arrays import Floats, Mask, Rows, highest
 from rarefind.estimators.moments import row_blocks
-from rarefind.estimators.space import MOST_EMPHASIS, Floats, Mask, Points, Rows, Space
-from rarefind.retrieval.cache import Cache
+from rarefind.estimators.space import MOST_EMPHASIS, Points, Space
 from rarefind.store import Vectors
+from rarefind.store.cache import Cache
 
 Bytes = NDArray[np.uint8]
 
@@ -27,17 +28,9 @@ FEWEST_BITS = 512
 SAVE_EVERY = 2048
 """Fewer new rows than this are quicker to encode again than their segment is to save."""
 
-_HELPERS = ThreadPoolExecutor(max((os.cpu_count() or 1) - 1, 1), "rarefind-scan")
-_FAINTNESS = np.linspace(1 / MOST_EMPHASIS, 2, 31, dtype=np.float32)
+_SCANNERS = ThreadPoolExecutor(max((os.cpu_count() or 1) - 1, 1), "rarefind-scan")
+_INVERSE_EMPHASES = np.linspace(1 / MOST_EMPHASIS, 2, 31, dtype=np.float32)
 """The values of 1 / emphasis that a code's last byte can hold, as the sum of its two halves."""
-
-
-def highest(values: Floats, count: int) -> Rows:
-    """Where the `count` highest values are, highest first."""
-    places = np.arange(len(values))
-    if count < len(values):
-        places = np.argpartition(-values, count)[:count]
-    return places[np.argsort(-values[places])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +73,7 @@ class CandidateIndex:
         self._rotation: Rotation = (
             previous._rotation
             if previous
-            else cache.fetch("rotation", Rotation, lambda: Rotation.of(space))
+            else Rotation(**cache.arrays("rotation", lambda: vars(Rotation.of(space))))
         )
         self._cache = cache.stamped(str(self._rotation.token))
         kept = previous._segments if previous else []
@@ -112,19 +105,19 @@ class CandidateIndex:
             [margins], [rows] = scanner.search(coded[None], count, params=options)
             return margins[rows >= 0], start + rows[rows >= 0]
 
-        # FAISS gives one query one thread. Helpers start on the segments from one end and this
-        # thread from the other, so it never waits for a helper that cannot get a core.
-        tasks = [_HELPERS.submit(scan, number) for number in range(1, len(self._segments))]
+        # FAISS gives one query one thread. The pool starts on the segments from one end and this
+        # thread from the other, so it never waits for a thread that cannot get a core.
+        tasks = [_SCANNERS.submit(scan, number) for number in range(1, len(self._segments))]
         own = {0: scan(0)} | {n: scan(n) for n in range(len(tasks), 0, -1) if tasks[n - 1].cancel()}
         found = [own.get(n) or tasks[n - 1].result() for n in range(len(self._segments))]
         margins, rows = map(np.concatenate, zip(*found, strict=True))
         lengths = self.lengths[rows]
-        products = margins + threshold * _FAINTNESS[self._levels(lengths)]
+        products = margins + threshold * _INVERSE_EMPHASES[self._levels(lengths)]
         return rows[highest(products * self._space.emphasis(lengths), count)]
 
     def _levels(self, lengths: Floats) -> Bytes:
-        faintness = 1 / np.maximum(self._space.emphasis(lengths), 1 / _FAINTNESS[-1])
-        levels = (faintness - _FAINTNESS[0]) / (_FAINTNESS[1] - _FAINTNESS[0])
+        inverses = 1 / np.maximum(self._space.emphasis(lengths), 1 / _INVERSE_EMPHASES[-1])
+        levels = (inverses - _INVERSE_EMPHASES[0]) / (_INVERSE_EMPHASES[1] - _INVERSE_EMPHASES[0])
         rounded: Bytes = levels.round().astype(np.uint8)
         return rounded
 
@@ -165,7 +158,7 @@ def _scanner(signs: Bytes, levels: Bytes) -> Any:
     corners = 2.0 * (np.arange(16)[:, None] >> np.arange(4) & 1) - 1
     centroids = np.empty((bits // 4 + 2, 16, 4), np.float32)
     centroids[:-2] = corners / np.sqrt(2 * bits / np.pi)  # So that dot products are unbiased.
-    centroids[-2:] = _FAINTNESS[::2, None]
+    centroids[-2:] = _INVERSE_EMPHASES[::2, None]
     plain = faiss.IndexPQ(bits + 8, len(centroids), 4, faiss.METRIC_INNER_PRODUCT)
     faiss.copy_array_to_vector(centroids.ravel(), plain.pq.centroids)
     plain.is_trained = True

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from rarefind.estimators.space import Floats
+from rarefind.common.arrays import Floats, Mask, Rows
 from rarefind.store import Vectors
 
 SHARD_ROWS = 1 << 15
@@ -13,17 +13,18 @@ BLOCK_ROWS = 512
 
 class Shard(NamedTuple):
     vectors: Vectors
-    rows: range
+    rows: Rows
 
     def blocks(self, size: int = BLOCK_ROWS) -> Iterator[Floats]:
-        for start in self.rows[::size]:
-            yield self.vectors[start : min(start + size, self.rows.stop)]
+        for start in range(0, len(self.rows), size):
+            yield self.vectors[self.rows[start : start + size]]
 
 
 MapShards = Callable[[Callable[[Shard], Any], Sequence[Shard]], Iterable[Any]]
 """`map`, or the like on a cluster."""
 
 
-def shards(vectors: Vectors, start: int = 0) -> list[Shard]:
-    rows = range(start, len(vectors))
+def shards(vectors: Vectors, present: Mask, start: int = 0) -> list[Shard]:
+    """The present rows from `start` on."""
+    rows = start + present[start:].nonzero()[0]
     return [Shard(vectors, rows[at : at + SHARD_ROWS]) for at in range(0, len(rows), SHARD_ROWS)]

@@ -4,26 +4,30 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from rarefind.errors import NotFoundError, StorageError
+from rarefind.errors import NotFoundError, StorageError, UnwritableError
+from rarefind.store.cache import Cache
 from rarefind.store.database import Database, storage_error
-from rarefind.store.disk import Shelf, refuse_network_drive
+from rarefind.store.disk import refuse_network_drive
 from rarefind.store.files import FileRecord, Files
 from rarefind.store.folders import Folders
-from rarefind.store.images import Box, ImageRecord, Images, Rows, Snapshot
-from rarefind.store.marks import Mark, Marks
+from rarefind.store.images import Box, ImageRecord, Images, Snapshot
+from rarefind.store.marks import Mark, Marks, Origin
 from rarefind.store.metadata import Metadata
 from rarefind.store.migrations import migrate
-from rarefind.store.searches import Searches, SearchRecord
+from rarefind.store.models import Models
+from rarefind.store.read_only import ReadOnlyDatabase
+from rarefind.store.searches import Example, Searches, SearchRecord
 from rarefind.store.settings import Settings
 from rarefind.store.vectors import Vectors
 
 __all__ = [
     "CATALOG_NAME",
     "Box",
+    "Example",
     "FileRecord",
     "ImageRecord",
     "Mark",
-    "Rows",
+    "Origin",
     "SearchRecord",
     "Snapshot",
     "Store",
@@ -46,7 +50,11 @@ class Store:
             _claim(folder)
         self.folder = folder
         self.database = Database(folder / CATALOG_NAME)
-        migrate(self.database)
+        try:
+            migrate(self.database)
+        except UnwritableError as cause:
+            self.database.close()
+            self.database = ReadOnlyDatabase(folder / CATALOG_NAME, cause)
         self.settings = Settings(self.database)
         self.images = Images(self.database, self.settings)
         self.files = Files(self.database, self.settings)
@@ -54,9 +62,8 @@ class Store:
         self.metadata = Metadata(self.database, self.settings)
         self.searches = Searches(self.database)
         self.marks = Marks(self.database)
-        self.models = Shelf(folder / "models")
-        self.cache = Shelf(folder / "cache")
-        """Whatever can be rebuilt from the vectors and pictures. Any of it may be deleted."""
+        self.models = Models(self.database, self.settings)
+        self.cache = Cache(folder / "cache")
 
     def discard_if_empty(self) -> None:
         """Delete a collection that holds no image and no search."""
@@ -65,7 +72,7 @@ class Store:
                 "SELECT 1 FROM images UNION ALL SELECT 1 FROM searches LIMIT 1"
             ):
                 self.database.close()
-                for name in ("images", "regions", "cache", "models"):
+                for name in ("images", "regions", "cache"):
                     shutil.rmtree(self.folder / name, ignore_errors=True)
                 for path in self.folder.glob(f"{CATALOG_NAME}*"):
                     path.unlink()

@@ -6,15 +6,15 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
-from numpy.typing import NDArray
 
-from rarefind.errors import BusyError, InvalidInputError, StorageError
+from rarefind.common.arrays import Rows
+from rarefind.errors import BusyError, InvalidInputError, StorageError, UnwritableError
 
 WRITER_WAIT_SECONDS = 60.0
 
@@ -31,6 +31,7 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._address = str(path)
         self.lock_path = path.with_name("write.lock")
         self._local = threading.local()
         self._connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
@@ -55,7 +56,7 @@ class Database:
             execute = self._connection().execute
             return [(execute(sql, each).fetchone() or (None,))[0] for each in parameters]
 
-    def integers(self, sql: str, *parameters: object) -> NDArray[np.int64]:
+    def integers(self, sql: str, *parameters: object) -> Rows:
         """The single integer column of a query, without a Python object for each row."""
         text = self.value(
             f"WITH found(n) AS ({sql}) SELECT group_concat(n) FROM found", *parameters
@@ -119,6 +120,11 @@ class Database:
         finally:
             self._thread_lock.release()
 
+    def copy_to(self, path: Path) -> None:
+        """Write the catalog as it is at one moment, while others go on writing."""
+        with self._explained(), closing(sqlite3.connect(path)) as copy:
+            self._connection().backup(copy)
+
     def close(self) -> None:
         for connection in list(self._connections):
             connection.close()
@@ -128,7 +134,8 @@ class Database:
         connection: _Connection | None = getattr(self._local, "connection", None)
         if connection is None:
             connection = sqlite3.connect(
-                self.path,
+                self._address,
+                uri=self._address.startswith("file:"),
                 timeout=WRITER_WAIT_SECONDS,
                 isolation_level=None,
                 check_same_thread=False,
@@ -169,18 +176,16 @@ class Database:
 
 def storage_error(folder: Path, error: Exception) -> StorageError:
     """Say why the collection in `folder` could not be read or written."""
-    if _is_disk_full(folder, error):
-        return StorageError(
+    number, name = getattr(error, "errno", None), getattr(error, "sqlite_errorname", "")
+    # With no room for its shared memory or its log, SQLite reports only a vague failure.
+    is_vague = name.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN"))
+    is_full = name == "SQLITE_FULL" or number in (errno.ENOSPC, errno.EDQUOT)
+    if is_full or (is_vague and shutil.disk_usage(folder).free < 1 << 20):
+        return UnwritableError(
             f"The disk that holds {folder} is full. Nothing saved so far is lost: "
             "free some space and try again."
         )
+    is_refused = name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR_SHM"))
+    if is_refused or number in (errno.EROFS, errno.EACCES, errno.EPERM):
+        return UnwritableError(f"Cannot write to the collection at {folder}: {error}.")
     return StorageError(f"Cannot use the collection at {folder}: {error}")
-
-
-def _is_disk_full(folder: Path, error: Exception) -> bool:
-    if isinstance(error, OSError):
-        return error.errno in (errno.ENOSPC, errno.EDQUOT)
-    name = getattr(error, "sqlite_errorname", "")
-    # With no room for its shared memory or its log, SQLite reports only a vague failure.
-    is_vague = name.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN"))
-    return name == "SQLITE_FULL" or (is_vague and shutil.disk_usage(folder).free < 1 << 20)

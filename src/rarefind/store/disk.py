@@ -1,20 +1,11 @@
-"""What the store needs of the file system: whole files, durable names and a local drive."""
+"""What the store needs of the file system: durable names and a local drive."""
 
 import os
-import shutil
-import uuid
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
 
-import numpy as np
 import psutil
-from numpy.typing import NDArray
 
 from rarefind.errors import StorageError
-from rarefind.store.database import storage_error
 
 _NETWORK_FILE_SYSTEMS = frozenset(
     {"9p", "afpfs", "afs", "beegfs", "ceph", "cifs", "davfs", "gcsfuse", "glusterfs", "gpfs"}
@@ -46,62 +37,3 @@ def sync_directory(directory: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-class Shelf:
-    """A folder of named files, each replaced whole by a rename."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    @contextmanager
-    def replacing(self, name: str, *, durable: bool = True) -> Iterator[BinaryIO]:
-        """Write the file `name`. Readers see the old one until the block ends without error."""
-        path = self.folder / name
-        draft = path.with_name(f".{uuid.uuid4().hex}.draft")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
-                yield file
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-            draft.replace(path)
-        except OSError as error:
-            raise storage_error(self.folder.parent, error) from error
-        finally:
-            draft.unlink(missing_ok=True)
-
-    def read(self, name: str) -> bytes | None:
-        try:
-            return (self.folder / name).read_bytes() or None
-        except FileNotFoundError:
-            return None
-
-    def stamp(self, name: str) -> tuple[int, int] | None:
-        """Changes whenever the file is replaced."""
-        try:
-            status = (self.folder / name).stat()
-        except FileNotFoundError:
-            return None
-        return status.st_ino, status.st_mtime_ns
-
-    def try_to_write(self, name: str, content: bytes) -> None:
-        """Keep something that is cheap to make again, if the disk allows."""
-        with suppress(StorageError), self.replacing(name, durable=False) as file:
-            file.write(content)
-
-    def save_arrays(self, name: str, arrays: dict[str, Any]) -> None:
-        with self.replacing(f"{name}.npz") as file:
-            np.savez(file, allow_pickle=False, **arrays)
-
-    def load_arrays(self, name: str) -> dict[str, NDArray[Any]] | None:
-        """The arrays saved as `name`, or None if there are none or they are damaged."""
-        try:
-            with (self.folder / f"{name}.npz").open("rb") as file:
-                return dict(np.load(file, allow_pickle=False))
-        except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
-            return None
-
-    def clear(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)

@@ -9,11 +9,9 @@ from collections.abc import Iterable, Sequence
 from os import fsdecode, fsencode
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from rarefind.common.arrays import Rows, RowsLike
 from rarefind.store.database import Database
-from rarefind.store.images import Rows, as_json
+from rarefind.store.images import as_json
 from rarefind.store.settings import Settings
 
 _AT_PATH = "directory = ? AND name = ?"
@@ -27,6 +25,10 @@ class FileRecord(NamedTuple):
     image: int | None
     problem: str | None = None
     missing: bool = False
+
+    def is_edited(self, stamp: tuple[Any, ...]) -> bool:
+        """Whether a file that has this stamp now may hold something else than was recorded."""
+        return self.stamp is not None and self.stamp[:2] != stamp[:2]
 
 
 def _split(path: str) -> tuple[bytes, bytes]:
@@ -88,14 +90,14 @@ class Files:
         sql = f"SELECT image FROM files WHERE {_AT_PATH}"
         return self._database.values_of(sql, map(_split, paths))
 
-    def of_images(self, rows: Rows) -> list[FileRecord]:
+    def of_images(self, rows: RowsLike) -> list[FileRecord]:
         """The files of these images; those that are missing come last."""
         return self._records(
             "image IN (SELECT value FROM json_each(?)) ORDER BY missing, directory, name",
             as_json(rows),
         )
 
-    def paths(self, rows: Rows, prefer: str | None = None) -> list[str | None]:
+    def paths(self, rows: RowsLike, prefer: str | None = None) -> list[str | None]:
         """One path for each image, in the folder `prefer` if it has one there."""
         found = self._database.rows(
             """SELECT (SELECT CAST(directory || name AS BLOB) FROM files WHERE image = value
@@ -109,7 +111,7 @@ class Files:
     def skipped(self) -> list[FileRecord]:
         return self._records("image IS NULL AND NOT missing ORDER BY directory, name")
 
-    def images_in(self, folder: str) -> NDArray[np.int64]:
+    def images_in(self, folder: str) -> Rows:
         """The image of each file in `folder` that is not missing."""
         return self._database.integers(
             f"SELECT image FROM files WHERE {_IN_FOLDER} AND NOT missing", *folder_span(folder)
@@ -171,7 +173,7 @@ class Files:
                AND present != EXISTS (SELECT 1 FROM files WHERE image = row AND NOT missing)""",
             as_json([image for image in images if image is not None]),
         )
-        self._settings.advance_generation()
+        self._settings.advance_version()
 
     def _records(self, condition: str, *parameters: object) -> list[FileRecord]:
         found = self._database.rows(f"SELECT * FROM files WHERE {condition}", *parameters)

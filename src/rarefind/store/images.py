@@ -1,29 +1,31 @@
 """Images and their regions: catalog rows, kept in step with the vector files."""
 
 import json
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rarefind.common.arrays import Mask, Rows, RowsLike
 from rarefind.store.database import Database
-from rarefind.store.settings import Settings
+from rarefind.store.settings import Settings, Version
 from rarefind.store.vectors import Vectors, checksums
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as fractions of the upright picture."""
+WHOLE_BOX: Box = (0, 0, 1, 1)
 
-Rows = Sequence[int] | NDArray[np.int64]
-Table = Literal["images", "regions"]
-Value = TypeVar("Value")
+Kind = Literal["images", "regions"]
+"""What a vector is of. Each kind has its table in the catalog and its folder of vectors."""
+KINDS: tuple[Kind, ...] = ("images", "regions")
+BLANK = -1
+"""The checksum of a damaged vector that was zeroed."""
 
-_DERIVED_KEPT = 24
 
-
-def as_json(rows: Rows) -> str:
+def as_json(rows: RowsLike) -> str:
     """Rows as one parameter for `json_each`, which has no limit on their number."""
     return json.dumps(np.asarray(rows, dtype=np.int64).tolist())
 
@@ -44,26 +46,19 @@ class ImageRecord(NamedTuple):
 class Snapshot:
     """The images at one moment. Rows only ever grow, so it stays valid while others write."""
 
-    generation: int
+    version: Version
     vectors: Vectors
-    present: NDArray[np.bool_]
+    present: Mask
     """For each row, whether its image is in the collection, rather than missing or dropped."""
     region_vectors: Vectors
-    region_images: NDArray[np.int64]
+    region_images: Rows
     """For each region, the row of its image."""
-    _derived: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    model: str | None
+    """The token of the learned model in use."""
 
     @cached_property
-    def present_rows(self) -> NDArray[np.int64]:
+    def present_rows(self) -> Rows:
         return np.flatnonzero(self.present)
-
-    def derived(self, key: Hashable, compute: Callable[["Snapshot"], Value]) -> Value:
-        """Compute something from this snapshot once, and keep it while it is in recent use."""
-        value: Value | None = self._derived.pop(key, None)
-        self._derived[key] = value = compute(self) if value is None else value
-        for stale in list(self._derived)[:-_DERIVED_KEPT]:
-            self._derived.pop(stale, None)
-        return value
 
 
 class Images:
@@ -74,8 +69,8 @@ class Images:
     def snapshot(self, previous: Snapshot | None = None) -> Snapshot:
         """The present state, reusing what it can of the `previous` one."""
         with self._database.reading():
-            generation = self._settings.generation
-            if previous is not None and previous.generation == generation:
+            version = self._settings.version
+            if previous is not None and previous.version == version:
                 return previous
             vectors = self.vectors("images")
             present = np.ones(len(vectors), dtype=bool)
@@ -85,12 +80,14 @@ class Images:
                 "SELECT image FROM regions WHERE row >= ? ORDER BY row", len(known)
             )
             region_images = np.concatenate([known, added]) if len(added) else known
-            return Snapshot(generation, vectors, present, self.vectors("regions"), region_images)
+            model = self._database.value("SELECT token FROM models ORDER BY rowid DESC LIMIT 1")
+            regions = self.vectors("regions")
+            return Snapshot(version, vectors, present, regions, region_images, model)
 
-    def vectors(self, table: Table) -> Vectors:
-        count = self._database.value(f"SELECT coalesce(max(row) + 1, 0) FROM {table}")
+    def vectors(self, kind: Kind) -> Vectors:
+        count = self._database.value(f"SELECT coalesce(max(row) + 1, 0) FROM {kind}")
         dimensions = self._settings.get("dimensions") or 0
-        return Vectors(self._database.path.with_name(table), count, dimensions)
+        return Vectors(self._database.path.with_name(kind), count, dimensions)
 
     def add(self, records: Sequence[ImageRecord], stored: NDArray[np.float16]) -> range:
         """Add images with new ids, and return their rows."""
@@ -116,7 +113,7 @@ class Images:
 
     def _append(
         self,
-        table: Table,
+        kind: Kind,
         columns: str,
         records: Sequence[Sequence[object]],
         stored: NDArray[np.float16],
@@ -126,40 +123,38 @@ class Images:
         with self._database.writing():
             if self._settings.get("dimensions") is None:
                 self._settings.set("dimensions", stored.shape[1])
-            vectors = self.vectors(table)
+            vectors = self.vectors(kind)
             rows = range(len(vectors), len(vectors) + len(records))
             vectors.require_whole()
             vectors.write(rows.start, stored)
             self._database.run_many(
-                f"INSERT INTO {table} (row, checksum, {columns}) "
+                f"INSERT INTO {kind} (row, checksum, {columns}) "
                 f"VALUES (?, ?{', ?' * len(records[0])})",
                 ((r, c, *x) for r, c, x in zip(rows, checksums(stored), records, strict=True)),
             )
-            self._settings.advance_generation()
+            self._settings.advance_version()
         return rows
 
-    def rewrite(self, table: Table, row: int, stored: NDArray[np.float16]) -> None:
-        """Replace one damaged vector."""
+    def rewrite(self, kind: Kind, row: int, stored: NDArray[np.float16] | None) -> None:
+        """Replace one damaged vector; or with None zero it, so that it spoils no ranking."""
         with self._database.writing():
-            self.vectors(table).write(row, stored[None])
-            self._database.rows(
-                f"UPDATE {table} SET checksum = ? WHERE row = ?", *checksums(stored[None]), row
-            )
-            self._settings.advance_generation()
+            vectors = self.vectors(kind)
+            new = np.zeros((1, vectors.shape[1]), np.float16) if stored is None else stored[None]
+            vectors.write(row, new)
+            checksum = BLANK if stored is None else checksums(new)[0]
+            self._database.rows(f"UPDATE {kind} SET checksum = ? WHERE row = ?", checksum, row)
+            self._settings.advance_version(new_lineage=True)
 
-    def blank(self, table: Table, row: int) -> None:
-        """Zero a damaged vector, so that it spoils no ranking. It still counts as damaged."""
-        with self._database.writing():
-            vectors = self.vectors(table)
-            vectors.write(row, np.zeros((1, vectors.shape[1]), np.float16))
-            self._settings.advance_generation()
-
-    def damaged(self, table: Table, start: int, stop: int) -> NDArray[np.int64]:
-        """The rows in a range whose vectors differ from what was written."""
-        expected = self._database.integers(
-            f"SELECT checksum FROM {table} WHERE row >= ? AND row < ? ORDER BY row", start, stop
+    def checksums(self, kind: Kind, start: int, stop: int) -> Rows:
+        """The CRC-32 of each vector in a range, as it was written."""
+        return self._database.integers(
+            f"SELECT checksum FROM {kind} WHERE row >= ? AND row < ? ORDER BY row", start, stop
         )
-        found = checksums(self.vectors(table).stored(slice(start, start + len(expected))))
+
+    def damaged(self, kind: Kind, start: int, stop: int) -> Rows:
+        """The rows in a range whose vectors differ from what was written."""
+        expected = self.checksums(kind, start, stop)
+        found = checksums(self.vectors(kind).stored(slice(start, start + len(expected))))
         return start + np.flatnonzero(expected != found)
 
     def row_of(self, image_id: str) -> int | None:
@@ -175,47 +170,47 @@ class Images:
             )
         )
 
-    def ids(self, rows: Rows) -> list[str]:
+    def ids(self, rows: RowsLike) -> list[str]:
         return [image_id for (image_id,) in self._select("images", "images.id", rows)]
 
-    def records(self, rows: Rows) -> list[ImageRecord]:
+    def records(self, rows: RowsLike) -> list[ImageRecord]:
         columns = ", ".join(f"images.{field}" for field in ImageRecord._fields)
         return [ImageRecord(*values) for values in self._select("images", columns, rows)]
 
-    def boxes(self, region_rows: Rows) -> list[Box]:
+    def boxes(self, region_rows: RowsLike) -> list[Box]:
         return self._select("regions", "box_left, box_top, box_right, box_bottom", region_rows)
 
-    def regions_of(self, row: int) -> NDArray[np.int64]:
+    def regions_of(self, row: int) -> Rows:
         return self._database.integers("SELECT row FROM regions WHERE image = ?", row)
 
-    def _select(self, table: Table, columns: str, rows: Rows) -> list[Any]:
+    def _select(self, kind: Kind, columns: str, rows: RowsLike) -> list[Any]:
         # CROSS JOIN makes the list the outer loop, so the result follows its order.
         return self._database.rows(
-            f"SELECT {columns} FROM json_each(?) CROSS JOIN {table} ON row = value", as_json(rows)
+            f"SELECT {columns} FROM json_each(?) CROSS JOIN {kind} ON row = value", as_json(rows)
         )
 
-    def taken(self, start: str | None, end: str | None) -> NDArray[np.int64]:
+    def taken(self, start: str | None, end: str | None) -> Rows:
         """The rows taken from one ISO time to another, both included."""
         sql = "SELECT row FROM images WHERE taken BETWEEN ? AND ?"
         return self._database.integers(sql, start or "0", end or "9999-99")
 
-    def taken_with(self, camera: str) -> NDArray[np.int64]:
+    def taken_with(self, camera: str) -> Rows:
         return self._database.integers("SELECT row FROM images WHERE camera = ?", camera)
 
     def cameras(self) -> list[str]:
         return self._database.distinct("images", "camera", start="")
 
-    def untiled(self) -> NDArray[np.int64]:
+    def untiled(self) -> Rows:
         return self._database.integers("SELECT row FROM images WHERE present AND NOT tiled")
 
-    def set_tiled(self, rows: Rows) -> None:
+    def set_tiled(self, rows: RowsLike) -> None:
         with self._database.writing():
             self._database.rows(
                 "UPDATE images SET tiled = 1 WHERE row IN (SELECT value FROM json_each(?))",
                 as_json(rows),
             )
 
-    def count_by_size(self, rows: Rows) -> list[tuple[int, int, int]]:
+    def count_by_size(self, rows: RowsLike) -> list[tuple[int, int, int]]:
         """Each width and height among these images, and how many have it."""
         return self._database.rows(
             """SELECT width, height, count(*) FROM images
@@ -233,12 +228,10 @@ class Images:
             rows.stop,
         )
 
-    def shots(
-        self, start: int, stop: int
-    ) -> list[tuple[int, bytes, str | None, int | None, bytes]]:
-        """Row, directory, camera, seconds since 1970 and sketch of the pictures in a range."""
+    def shots(self, start: int, stop: int) -> list[tuple[Any, ...]]:
+        """Row, id, directory, camera, seconds since 1970 and sketch of the pictures in a range."""
         return self._database.rows(
-            """SELECT row, min(directory), camera, CAST(strftime('%s', taken) AS INTEGER), sketch
+            """SELECT row, id, min(directory), camera, strftime('%s', taken) + 0, sketch
                FROM images JOIN files ON image = row AND NOT missing
                WHERE row >= ? AND row < ? AND sketch IS NOT NULL GROUP BY row""",
             start,

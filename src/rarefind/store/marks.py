@@ -1,15 +1,21 @@
-"""The log: every mark ever made, in order. Rows are only added."""
+"""The log: every mark ever made, in order, and the batch that it came in. Rows are only added."""
 
+import functools
+import itertools
 import json
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rarefind.common.arrays import Floats
 from rarefind.store.database import Database
 from rarefind.store.images import Box
-from rarefind.store.searches import from_blob, to_blob
+from rarefind.store.vectors import from_blob, to_blob
+
+Origin = Literal["results", "suggestions", "audit", "rest", "stack", "import", "log", "unknown"]
+"""How the images of a batch were chosen: see docs/storage.md."""
+ORIGINS: tuple[Origin, ...] = get_args(Origin)
 
 _LOG_PAGE = 50_000
 
@@ -21,9 +27,13 @@ class Mark(NamedTuple):
     """None withdraws the image's earlier mark."""
     author: str
     time: str
-    box: Box | None = None
-    vector: NDArray[np.float32] | None = None
-    """The vector of `box`, when a yes is about part of the picture."""
+    origin: Origin = "results"
+    boxes: tuple[Box, ...] = ()
+    """The parts of the picture that a yes is about."""
+    vectors: Floats | None = None
+    """A row for each of `boxes`, unless they were imported."""
+    batch: int | None = None
+    """None until it is stored."""
 
 
 class Marks:
@@ -31,15 +41,30 @@ class Marks:
         self._database = database
 
     def append(self, marks: Iterable[Mark]) -> None:
+        """Store the marks of one action. The new ones of each origin make a batch."""
+
+        @functools.cache
+        def new_batch(origin: Origin) -> int:
+            self._database.rows("INSERT INTO batches (origin) VALUES (?)", origin)
+            return int(self._database.value("SELECT last_insert_rowid()"))
+
         with self._database.writing():
             self._database.run_many(
-                "INSERT INTO marks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-                ((*m[:5], m.box and json.dumps(m.box), to_blob(m.vector)) for m in marks),
+                "INSERT INTO marks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    (
+                        *mark[:5],
+                        json.dumps([*itertools.chain(*mark.boxes)]) if mark.boxes else None,
+                        to_blob(mark.vectors),
+                        new_batch(mark.origin) if mark.batch is None else mark.batch,
+                    )
+                    for mark in marks
+                ),
             )
 
     def current(self, search: str) -> list[Mark]:
         """The marks that count in one search, oldest first."""
-        return [mark for mark in self._latest("search = ?", search) if mark.relevant is not None]
+        return self._current("search = ?", search)
 
     def last_number(self, search: str | None = None) -> int:
         """Rises with every mark in the log, or in one search."""
@@ -67,35 +92,34 @@ class Marks:
     def carry(self, old: int, new: int, *, withdraw: bool, keep_boxes: bool) -> None:
         """Give image `new` the marks of image `old`, and perhaps withdraw them there."""
         with self._database.writing():
-            marks = [mark for mark in self._latest("image = ?", old) if mark.relevant is not None]
-            if not keep_boxes:
-                marks = [mark._replace(box=None, vector=None) for mark in marks]
-            own = {
-                m.search: m.time for m in self._latest("image = ?", new) if m.relevant is not None
-            }
-            self.append(m._replace(image=new) for m in marks if m.time > own.get(m.search, ""))
+            marks = self._current("image = ?", old)
+            bare = [mark._replace(boxes=(), vectors=None) for mark in marks]
+            own = {mark.search: mark.time for mark in self._current("image = ?", new)}
+            self.append(
+                mark._replace(image=new)
+                for mark in (marks if keep_boxes else bare)
+                if mark.time > own.get(mark.search, "")
+            )
             if withdraw:
-                self.append(Mark(m.search, old, None, m.author, m.time) for m in marks)
+                self.append(mark._replace(relevant=None) for mark in bare)
 
-    def _latest(self, condition: str, parameter: object) -> list[Mark]:
-        return self._marks(
-            f"number IN (SELECT max(number) FROM marks WHERE {condition} GROUP BY search, image)",
-            parameter,
-        )
+    def _current(self, condition: str, parameter: object) -> list[Mark]:
+        latest = f"SELECT max(number) FROM marks WHERE {condition} GROUP BY search, image"
+        return self._marks(f"number IN ({latest}) AND relevant IS NOT NULL", parameter)
 
     def _marks(self, condition: str, *parameters: object) -> list[Mark]:
         found = self._database.rows(
-            f"SELECT * FROM marks WHERE {condition} ORDER BY number", *parameters
+            f"""SELECT search, image, relevant, author, time, origin, box, vector, batch
+                FROM marks JOIN batches USING (batch) WHERE {condition} ORDER BY number""",
+            *parameters,
         )
         return [
-            Mark(
-                search,
-                image,
-                None if relevant is None else bool(relevant),
-                author,
-                time,
-                box and tuple(json.loads(box)),
-                from_blob(vector),
-            )
-            for _, search, image, relevant, author, time, box, vector in found
-        ]
+            Mark(search, image, yes if yes is None else bool(yes), author, time, origin,
+                 *(_drawn(box, vector) if box else ((), None)), batch)
+            for search, image, yes, author, time, origin, box, vector, batch in found
+        ]  # fmt: skip
+
+
+def _drawn(edges: str, vectors: bytes | None) -> tuple[tuple[Box, ...], Floats | None]:
+    boxes = tuple(map(tuple, np.reshape(json.loads(edges), (-1, 4)).tolist()))
+    return boxes, None if vectors is None else from_blob(vectors).reshape(len(boxes), -1)

@@ -3,11 +3,9 @@
 import json
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
+from rarefind.common.arrays import Rows, RowsLike
 from rarefind.store.database import Database
-from rarefind.store.images import Rows, as_json
+from rarefind.store.images import as_json
 from rarefind.store.settings import Settings
 
 
@@ -20,7 +18,7 @@ class Metadata:
         """Store (image row, column, value) cells, replacing earlier values."""
         with self._database.writing():
             self._database.run_many("REPLACE INTO metadata VALUES (?, ?, ?)", cells)
-            self._settings.advance_generation()
+            self._settings.advance_version()
 
     def columns(self) -> list[str]:
         return self._database.distinct("metadata", "name", start="")
@@ -33,7 +31,7 @@ class Metadata:
         )
         return [value for (value,) in found]
 
-    def of_images(self, rows: Rows) -> list[dict[str, str]]:
+    def of_images(self, rows: RowsLike) -> list[dict[str, str]]:
         cells: dict[int, dict[str, str]] = {}
         for image, name, value in self._database.rows(
             "SELECT * FROM metadata WHERE image IN (SELECT value FROM json_each(?))", as_json(rows)
@@ -41,7 +39,7 @@ class Metadata:
             cells.setdefault(image, {})[name] = value
         return [cells.get(row, {}) for row in rows]
 
-    def images_with(self, column: str, values: Sequence[str]) -> NDArray[np.int64]:
+    def images_with(self, column: str, values: Sequence[str]) -> Rows:
         return self._database.integers(
             """SELECT image FROM metadata
                WHERE name = ? AND value IN (SELECT each.value FROM json_each(?) AS each)""",

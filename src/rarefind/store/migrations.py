@@ -3,6 +3,10 @@
 A released migration never changes: append a new one, and never let it delete a mark.
 """
 
+import json
+import os
+import secrets
+import zipfile
 from collections.abc import Callable
 
 from rarefind.errors import StorageError
@@ -96,13 +100,125 @@ CREATE INDEX marks_by_image ON marks (image)
 """
 
 
-def _create_tables(database: Database) -> None:
+_VERSION_2 = """
+-- The marks of one action. `origin` says how their images were chosen. `key` is a client's own
+-- name for the action, which makes it safe to send twice. `details` is JSON.
+CREATE TABLE batches (
+    batch INTEGER PRIMARY KEY,
+    origin TEXT NOT NULL,
+    key TEXT UNIQUE,
+    undoes INTEGER REFERENCES batches,
+    details TEXT
+);
+INSERT INTO batches (batch, origin) VALUES (0, 'unknown');
+-- From here on `marks.box` may hold several boxes, four numbers each, and `vector` one for each.
+ALTER TABLE marks ADD COLUMN batch INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX marks_by_batch ON marks (batch) WHERE batch;
+
+-- The images that an audit drew, whether or not they are answered yet.
+CREATE TABLE draws (
+    search TEXT NOT NULL REFERENCES searches,
+    batch INTEGER NOT NULL REFERENCES batches,
+    image INTEGER NOT NULL REFERENCES images,
+    chance REAL NOT NULL,
+    PRIMARY KEY (search, batch, image)
+) WITHOUT ROWID;
+
+-- An image's place in its file: a page from 1, or seconds into a clip. `files.image` names a
+-- file's first image, and each later one names that in `first`.
+ALTER TABLE images ADD COLUMN page INTEGER;
+ALTER TABLE images ADD COLUMN seconds REAL;
+ALTER TABLE images ADD COLUMN first INTEGER REFERENCES images;
+CREATE INDEX images_by_first ON images (first) WHERE first IS NOT NULL;
+
+-- Further vectors of images, beside the whole picture's. `row` is the position in views/NAME/,
+-- and an image's latest row counts. `method` names how the view is made.
+CREATE TABLE views (name TEXT PRIMARY KEY, dimensions INTEGER NOT NULL, method TEXT NOT NULL);
+CREATE TABLE image_views (
+    view TEXT NOT NULL REFERENCES views,
+    row INTEGER NOT NULL,
+    image INTEGER NOT NULL REFERENCES images,
+    checksum INTEGER NOT NULL,
+    box TEXT,
+    PRIMARY KEY (view, row)
+) WITHOUT ROWID;
+
+-- A search's examples, with their vectors so that it outlives their files. One with an `origin`
+-- is a mark from a concept file.
+CREATE TABLE examples (
+    search TEXT NOT NULL REFERENCES searches,
+    number INTEGER NOT NULL,
+    vector BLOB NOT NULL,
+    image TEXT,
+    preview BLOB,
+    relevant INTEGER NOT NULL,
+    origin TEXT,
+    PRIMARY KEY (search, number)
+);
+CREATE TABLE example_views (
+    search TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    view TEXT NOT NULL,
+    vector BLOB NOT NULL,
+    PRIMARY KEY (search, number, view)
+);
+CREATE TABLE new_searches (
+    key TEXT PRIMARY KEY,
+    name TEXT,
+    deleted INTEGER NOT NULL DEFAULT 0,
+    created TEXT NOT NULL,
+    text TEXT,
+    vector BLOB,
+    options TEXT NOT NULL
+);
+INSERT INTO new_searches
+SELECT key, name, deleted, created, text, vector, json_remove(options, '$.carried')
+FROM searches ORDER BY rowid;
+DROP TABLE searches;
+ALTER TABLE new_searches RENAME TO searches;
+CREATE UNIQUE INDEX concepts ON searches (name) WHERE name IS NOT NULL AND NOT deleted;
+
+-- Learned models as .npz, in the order in which they were put into use.
+CREATE TABLE models (token TEXT NOT NULL UNIQUE, arrays BLOB NOT NULL);
+DELETE FROM settings WHERE key IN ('generation', 'lessons')
+"""
+
+
+def _run(database: Database, script: str) -> None:
     # executescript() would commit, and a migration must be one transaction.
-    for statement in _VERSION_1.split(";"):
+    for statement in script.split(";"):
         database.rows(statement)
 
 
-MIGRATIONS: list[Callable[[Database], None]] = [_create_tables]
+def _to_version_1(database: Database) -> None:
+    _run(database, _VERSION_1)
+
+
+def _to_version_2(database: Database) -> None:
+    """Version 1 kept models and previews in files, and a search's examples in one blob."""
+    folder = database.path.parent
+    tokens = json.loads(database.value("SELECT value FROM settings WHERE key = 'lessons'") or "[]")
+    queries = database.rows("SELECT key, examples, example_vectors, options FROM searches")
+    _run(database, _VERSION_2)
+    for token in tokens:
+        if zipfile.is_zipfile(model := folder / "models" / f"lesson-{token}.npz"):
+            database.rows("INSERT INTO models VALUES (?, ?)", token, model.read_bytes())
+    for key, examples, vectors, options in queries:
+        images, carried = json.loads(examples), json.loads(options).get("carried", [])
+        answers = [(True, None)] * (len(images) - len(carried)) + [(c, "unknown") for c in carried]
+        for number, (image, answer) in enumerate(zip(images, answers, strict=True)):
+            size = len(vectors) // len(images)
+            preview = folder / "cache" / "examples" / f"{key.encode().hex()}-{number}.jpg"
+            database.rows(
+                "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?)",
+                *(key, number, vectors[number * size : (number + 1) * size], image),
+                *(preview.read_bytes() if os.path.isfile(preview) else None, *answer),
+            )
+    version = json.dumps([secrets.token_hex(8)] * 2)
+    database.rows("INSERT INTO settings VALUES ('version', ?)", version)
+
+
+MIGRATIONS: list[Callable[[Database], None]] = [_to_version_1, _to_version_2]
 
 
 def format_version(database: Database) -> int:

@@ -5,16 +5,18 @@ import json
 import secrets
 import sqlite3
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from rarefind.common.arrays import Floats
 from rarefind.errors import ConflictError, InvalidInputError, NotFoundError
 from rarefind.store.database import Database
+from rarefind.store.marks import Origin
+from rarefind.store.vectors import from_blob, to_blob
 
+DEFAULT_ESTIMATOR = "default"
 MAX_NAME_LENGTH = 200
 
 
@@ -32,30 +34,51 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
-def to_blob(vectors: NDArray[np.float32] | None) -> bytes | None:
-    return None if vectors is None else vectors.astype("<f4").tobytes()
+class Example(NamedTuple):
+    """A vector that a search was given: an example, or a mark from another collection."""
+
+    vector: Floats
+    image: str | None = None
+    """Its id, if it is a whole indexed image."""
+    preview: bytes | None = None
+    """Otherwise perhaps a small JPEG of it."""
+    relevant: bool = True
+    origin: Origin | None = None
+    """How it was chosen, if it is a mark."""
 
 
-def from_blob(blob: bytes | None) -> NDArray[np.float32] | None:
-    return None if blob is None else np.frombuffer(blob, "<f4")
+class Cutoff(NamedTuple):
+    score: float
+    estimator: str
+    """Whose score it is."""
 
 
 @dataclass(frozen=True, eq=False)
 class SearchRecord:
-    """A query with its vectors, so that it outlives the files of its examples."""
-
     text: str | None = None
-    vector: NDArray[np.float32] | None = None
+    vector: Floats | None = None
     """The text's vector, or the one that the user gave."""
-    examples: tuple[str | None, ...] = ()
-    """The id of each example; None for one that is not an indexed image."""
-    example_vectors: NDArray[np.float32] | None = None
+    new_examples: Sequence[Example] = ()
+    """Those of a search that is yet to be stored. `Searches.examples` serves any search."""
     options: dict[str, Any] = field(default_factory=dict)
-    """What else the user chose for this search, such as its filter, as JSON values."""
+    """What else the user chose, as JSON values."""
     name: str | None = None
     deleted: bool = False
     key: str = field(default_factory=lambda: secrets.token_hex(8))
-    created: str = field(default_factory=now)
+
+    @property
+    def filters(self) -> dict[str, Any]:
+        return dict(self.options.get("filters", {}))
+
+    @property
+    def estimator(self) -> str:
+        return str(self.options.get("estimator", DEFAULT_ESTIMATOR))
+
+    @property
+    def cutoff(self) -> Cutoff | None:
+        """The one that the user chose."""
+        score, estimator = self.options.get("cutoff"), self.options.get("cutoff_estimator")
+        return None if score is None else Cutoff(score, estimator or DEFAULT_ESTIMATOR)
 
 
 class Searches:
@@ -65,17 +88,31 @@ class Searches:
     def add(self, search: SearchRecord) -> None:
         """Store `search`, unless it is stored already."""
         with self._database.writing():
-            self._database.rows(
-                """INSERT INTO searches VALUES (?, NULL, 0, ?, ?, ?, ?, ?, ?)
-                   ON CONFLICT (key) DO NOTHING""",
-                search.key,
-                search.created,
-                search.text,
-                to_blob(search.vector),
-                json.dumps(search.examples),
-                to_blob(search.example_vectors),
-                json.dumps(search.options),
-            )
+            if self.get(search.key) is None:
+                self._database.rows(
+                    "INSERT INTO searches VALUES (?, NULL, 0, ?, ?, ?, ?)",
+                    *(search.key, now(), search.text, to_blob(search.vector)),
+                    json.dumps(search.options),
+                )
+                self._database.run_many(
+                    "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    (
+                        (search.key, number, to_blob(vector), *details)
+                        for number, (vector, *details) in enumerate(search.new_examples)
+                    ),
+                )
+
+    def examples(self, search: SearchRecord, *, carried: bool = False) -> list[Example]:
+        """A search's own examples, or else the marks that it `carried` here."""
+        if search.new_examples:
+            return [each for each in search.new_examples if (each.origin is not None) == carried]
+        found = self._database.rows(
+            """SELECT vector, image, preview, relevant, origin FROM examples
+               WHERE search = ? AND (origin IS NOT NULL) = ? ORDER BY number""",
+            search.key,
+            carried,
+        )
+        return [Example(from_blob(row[0]), *row[1:]) for row in found]
 
     def get(self, key: str) -> SearchRecord | None:
         return next(iter(self._records("key = ?", key)), None)
@@ -84,7 +121,7 @@ class Searches:
         return next(iter(self._records("name = ? AND NOT deleted", name)), None)
 
     def require(self, name_or_key: str) -> SearchRecord:
-        if search := self.named(concept_name(name_or_key)) or self.get(name_or_key):
+        if search := self.get(name_or_key) or self.named(concept_name(name_or_key)):
             return search
         names = [concept.name or "" for concept in self.concepts()]
         close = difflib.get_close_matches(name_or_key, names, 1)
@@ -94,6 +131,9 @@ class Searches:
     def last_deleted(self, name: str) -> SearchRecord | None:
         return next(iter(self._records("name = ? AND deleted ORDER BY deleted DESC", name)), None)
 
+    def all(self) -> list[SearchRecord]:
+        return self._records("1 ORDER BY rowid")
+
     def concepts(self) -> list[SearchRecord]:
         return self._records("name IS NOT NULL AND NOT deleted ORDER BY name")
 
@@ -101,9 +141,9 @@ class Searches:
         """Every search that has ever been marked, deleted ones too, oldest first."""
         return self._records("EXISTS (SELECT 1 FROM marks WHERE search = key) ORDER BY rowid")
 
-    def set_name(self, key: str, name: str) -> None:
-        """Name or rename a search; a deleted one comes back."""
-        name = concept_name(name)
+    def set_name(self, key: str, name: str | None) -> None:
+        """Name or rename a search, or with None leave its name. A deleted one comes back."""
+        name = self.require(key).name if name is None else concept_name(name)
         try:
             with self._database.writing():
                 self._database.rows(
@@ -114,14 +154,12 @@ class Searches:
                 f"There is already a concept named {name!r}. Choose another name."
             ) from None
 
-    def set_option(self, key: str, option: str, value: object) -> None:
-        with self._database.writing():
-            self._database.rows(
-                "UPDATE searches SET options = json_set(options, ?, json(?)) WHERE key = ?",
-                f"$.{option}",
-                json.dumps(value),
-                key,
-            )
+    def set_options(self, key: str, **options: object) -> None:
+        """Change some options of a search, if it is stored."""
+        if self.get(key):
+            with self._database.writing():
+                merged = json.dumps(self.require(key).options | options)
+                self._database.rows("UPDATE searches SET options = ? WHERE key = ?", merged, key)
 
     def delete(self, key: str) -> None:
         """Hide a search and free its name. Its marks stay, so this can be undone."""
@@ -133,30 +171,13 @@ class Searches:
             )
 
     def _records(self, condition: str, *parameters: object) -> list[SearchRecord]:
-        found = self._database.rows(f"SELECT * FROM searches WHERE {condition}", *parameters)
-        return [_search_record(*row) for row in found]
-
-
-def _search_record(
-    key: str,
-    name: str | None,
-    deleted: int,
-    created: str,
-    text: str | None,
-    vector: bytes | None,
-    examples: str,
-    example_vectors: bytes | None,
-    options: str,
-) -> SearchRecord:
-    ids, flat = tuple(json.loads(examples)), from_blob(example_vectors)
-    return SearchRecord(
-        text=text,
-        vector=from_blob(vector),
-        examples=ids,
-        example_vectors=None if flat is None else flat.reshape(len(ids), -1),
-        options=json.loads(options),
-        name=name,
-        deleted=bool(deleted),
-        key=key,
-        created=created,
-    )
+        columns = "text, vector, options, name, deleted, key"
+        found = self._database.rows(
+            f"SELECT {columns} FROM searches WHERE {condition}", *parameters
+        )
+        return [
+            SearchRecord(
+                text, vector and from_blob(vector), (), json.loads(options), name, deleted > 0, key
+            )
+            for text, vector, options, name, deleted, key in found
+        ]

@@ -1,9 +1,19 @@
 """Small named values of a collection, kept as JSON."""
 
 import json
-from typing import Any
+import secrets
+from typing import Any, NamedTuple
 
 from rarefind.store.database import Database
+
+
+class Version(NamedTuple):
+    """The key of all that is derived from a collection. Marks and searches are no part of it."""
+
+    lineage: str
+    """New whenever a stored vector is rewritten. Within one, rows are only ever added."""
+    change: str
+    """New whenever the images, their files, regions or metadata, or the learned model change."""
 
 
 class Settings:
@@ -19,10 +29,11 @@ class Settings:
             self._database.rows("REPLACE INTO settings VALUES (?, ?)", key, json.dumps(value))
 
     @property
-    def generation(self) -> int:
-        """Rises whenever the images, their paths, regions or metadata change."""
-        return int(self.get("generation", 0))
+    def version(self) -> Version:
+        return Version(*self.get("version"))
 
-    def advance_generation(self) -> None:
+    def advance_version(self, *, new_lineage: bool = False) -> None:
+        # Random, since a count would repeat once an older copy of the catalog is put back.
+        change = secrets.token_hex(8)
         with self._database.writing():
-            self.set("generation", self.generation + 1)
+            self.set("version", Version(change if new_lineage else self.version.lineage, change))

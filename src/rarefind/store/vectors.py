@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rarefind.common.arrays import Floats
 from rarefind.errors import StorageError
 from rarefind.store.disk import sync_directory
 
@@ -20,11 +21,20 @@ SHARD_ROWS = 1 << 20
 STORED_TYPE = np.dtype("<f2")
 
 
+def to_blob(vectors: Floats | None) -> bytes | None:
+    """For the few vectors that the catalog itself holds."""
+    return None if vectors is None else vectors.astype("<f4").tobytes()
+
+
+def from_blob(blob: bytes) -> Floats:
+    return np.frombuffer(blob, "<f4")
+
+
 def checksums(stored: NDArray[np.float16]) -> list[int]:
     return [zlib.crc32(row.data) for row in np.ascontiguousarray(stored)]
 
 
-def widened(stored: NDArray[np.float16]) -> NDArray[np.float32]:
+def widened(stored: NDArray[np.float16]) -> Floats:
     """Finite float16 values as float32, exactly, and several times quicker than NumPy's cast."""
     bits = stored.view("<i2").astype(np.int32)
     bits <<= 13
@@ -44,7 +54,7 @@ class Vectors:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, rows: slice | ArrayLike) -> NDArray[np.float32]:
+    def __getitem__(self, rows: slice | ArrayLike) -> Floats:
         return widened(self.stored(rows))
 
     def __reduce__(self) -> tuple[type["Vectors"], tuple[Path, int, int]]:

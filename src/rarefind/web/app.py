@@ -16,7 +16,7 @@ from rarefind.web import limits, schemas
 from rarefind.web.background import Background
 from rarefind.web.replies import Json, explain_errors
 from rarefind.web.routes import collection, exports, images, results, searches
-from rarefind.web.routes.common import State
+from rarefind.web.routes.common import EscapedSlashes, State
 from rarefind.web.security import STATIC, Access, Gate
 from rarefind.web.served import ServedCollection
 
@@ -50,6 +50,7 @@ def create_app(photos: ServedCollection, access: Access, folders: Sequence[str] 
         redoc_url=None,
     )
     app.state.rarefind = State(photos, background, _session(photos, access))
+    app.add_middleware(EscapedSlashes, f"{API}{searches.router.prefix}/")
     app.add_middleware(limits.BodyLimit, f"{API}{searches.router.prefix}")
     app.add_middleware(Gate, access)
     explain_errors(app)

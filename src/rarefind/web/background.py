@@ -83,7 +83,7 @@ class Job:
             error = f"The work stopped unexpectedly, with exit status {status}."
         if error:
             _log.warning("Could not %s: %s", self._task, error)
-        self._photos.end_rest()
+        self._photos.catch_up()
         self.state = JobState(error=error)
 
 

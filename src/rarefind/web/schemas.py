@@ -1,17 +1,13 @@
 """The JSON that the API takes and gives."""
 
-from dataclasses import dataclass, field
 from typing import Annotated, Self, cast
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, model_validator
 
-from rarefind import Collection, Hit
+from rarefind import Collection
 from rarefind.catalog.filters import Filters as CheckedFilters
-from rarefind.catalog.records import ImageInfo
 from rarefind.learning.run import LearnReport
-from rarefind.ranking.calibration import Remaining
-from rarefind.ranking.score_sample import Histogram
-from rarefind.results import pages as browsing
+from rarefind.results.pages import Tab
 from rarefind.web import limits
 from rarefind.web.background import JobState
 
@@ -63,15 +59,18 @@ class Filters(Request):
     """Leave out the matches of these concepts, given by name or key."""
 
     def checked(self, photos: Collection) -> CheckedFilters:
-        browsing.require_ids(photos, self.without)
+        photos.browser.require_ids(self.without)
         if self.folder:
-            browsing.require_folder(photos, self.folder)
+            photos.browser.require_folder(self.folder)
         return cast(CheckedFilters, dict(self))
 
 
 class Filtered(Request):
     filters: Filters | None = None
     """In place of the search's own filters, for this request."""
+
+    def checked_filters(self, photos: Collection) -> CheckedFilters | None:
+        return None if self.filters is None else self.filters.checked(photos)
 
 
 class Example(Request):
@@ -116,7 +115,7 @@ class NewMarks(Request):
 
 
 class ResultsRequest(Filtered):
-    view: browsing.View = "best"
+    view: Tab = "best"
     count: Count = 60
     seen: Ids = []
     """The ids of earlier pages, which are not given again."""
@@ -137,42 +136,6 @@ class BrowseRequest(Request):
 
 
 # Replies
-
-
-@dataclass(frozen=True)
-class Result(Hit, ImageInfo):
-    """A hit with what is known of its image. `frames` are the ids that it stands for."""
-
-    frames: list[str] = field(kw_only=True)
-
-
-class Progress(Reply):
-    images: int
-    """How many the collection held when this was worked out."""
-    marked: browsing.Tally
-    remaining: Remaining
-    histogram: Histogram
-    cutoff_is_chosen: bool
-
-
-class Results(Reply):
-    results: list[Result]
-    progress: Progress | None
-
-
-class ExampleInfo(Reply):
-    id: str | None
-    has_preview: bool
-
-
-class SearchInfo(Reply):
-    key: str
-    name: str | None
-    text: str | None
-    examples: list[ExampleInfo]
-    """The first few."""
-    filters: dict[str, object]
-    deleted: bool
 
 
 class Acknowledgement(Reply):

@@ -6,11 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from rarefind.estimators.kernel import cosine_kernel
-from rarefind.estimators.space import Floats, Mask, Points, Space
-
-SHARPNESS = 2.0
-_UNRELATED = np.float32(np.exp(-SHARPNESS))
+from rarefind.common.arrays import Floats, Mask
+from rarefind.estimators.kernel import kernel
+from rarefind.estimators.space import Points, Space
 
 TEXT_WEIGHT = 0.2
 TEXT_KNEE = 2.5
@@ -20,8 +18,8 @@ TEXT_SLOPE = 0.8
 SAME_PICTURE = 0.002
 """Within this of a cosine of 1, two vectors are of one picture."""
 
-STAND_IN_RIDGE = 0.3
-STAND_IN_TEXT_SLOPE = 0.05
+PROXY_RIDGE = 0.3
+PROXY_TEXT_SLOPE = 0.05
 """About the slope of `text_prior` among hits."""
 
 
@@ -30,16 +28,8 @@ class Scorer(Protocol):
         """Higher is better. A point's score does not depend on the others."""
 
     @property
-    def stand_in(self) -> Floats | None:
+    def linear_proxy(self) -> Floats | None:
         """A linear query that ranks much as `scores` does, if there is one."""
-
-
-def kernel(cosines: Floats) -> Floats:
-    """The Gaussian kernel on the sphere, shifted to 0 for unrelated images and 1 for the same."""
-    values = cosine_kernel(cosines, SHARPNESS)
-    values -= _UNRELATED
-    values /= 1 - _UNRELATED
-    return values
 
 
 def text_prior(deviations: Floats) -> Floats:
@@ -108,15 +98,15 @@ class Model:
         return self.text_scores(points) + kernel(points.cosines(self.duals)) @ self.weights
 
     @cached_property
-    def stand_in(self) -> Floats:
+    def linear_proxy(self) -> Floats:
         """A linear query that agrees with the model at its anchors, for choosing candidates.
 
         Agreeing at each anchor keeps a concept's rarer looks level with its commonest.
         """
         cosines = self.anchors.cosines(self.duals)
-        ridge = STAND_IN_RIDGE * np.eye(len(cosines), dtype=np.float32)
+        ridge = PROXY_RIDGE * np.eye(len(cosines), dtype=np.float32)
         weights = np.linalg.solve(cosines + ridge, kernel(cosines) @ self.weights)
-        query: Floats = weights @ self.duals + STAND_IN_TEXT_SLOPE * self.direction
+        query: Floats = weights @ self.duals + PROXY_TEXT_SLOPE * self.direction
         return query
 
     def _sameness(self, cosines: Floats) -> Floats:

@@ -4,26 +4,28 @@ The prior mean is the query's score, which is near 0 for most images since the c
 So the model moves smoothly away from the query as marks arrive, and needs neither kind of mark.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rarefind.estimators.feedback.model import Model, kernel
+from rarefind.common.arrays import Doubles, Floats, Mask, Rows, highest
+from rarefind.estimators.feedback.model import Model
+from rarefind.estimators.kernel import kernel
 from rarefind.estimators.moments import row_blocks
-from rarefind.estimators.space import Floats, Mask, Points, Rows
-
-Matrix = NDArray[np.float64]
+from rarefind.estimators.space import Points
 
 NOISE = 0.7
 NOISE_FACTORS = np.array([0.25, 0.5, 1, 2, 4])
 MOST_ANCHORS = 1024
-GUESS_NOISE = 2.0
-GUESS_BOOST = 2.0
+PSEUDO_POSITIVES = 30
+IMAGES_FOR_EACH_PSEUDO_POSITIVE = 50
+PSEUDO_NOISE = 2.0
+PSEUDO_BOOST = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class TrainingSet:
     """Points that are known to show the concept, or not to."""
 
     points: Points
@@ -31,7 +33,7 @@ class Evidence:
     examples: int = 0
     """How many of the first points are the query's examples, rather than marks."""
 
-    def noise(self) -> Matrix:
+    def noise(self) -> Doubles:
         """Each point's variance. A long run of no marks weighs no more than a short one.
 
         It shows that the concept is rare, not that the query points the wrong way.
@@ -47,18 +49,18 @@ class Posterior:
 
     model: Model
     anchors: slice
-    """Which of the model's anchors come from the evidence."""
-    precision: Matrix
+    """Which of the model's anchors come from the training set."""
+    precision: Doubles
     """G in cov(x, y) = k(x, y) - k(x, anchors) G k(anchors, y)."""
-    evidence: Evidence
-    leverage: Matrix
-    """For each point of the evidence, how far its fitted value follows its own label."""
+    training: TrainingSet
+    leverage: Doubles
+    """For each point of the training set, how far its fitted value follows its own label."""
 
-    def covariance(self, points: Points, duals: Floats) -> Matrix:
+    def covariance(self, points: Points, duals: Floats) -> Doubles:
         links = self._links(points)
         return kernel(points.cosines(duals)) - links @ self.precision @ links.T
 
-    def with_guesses(self, points: Points) -> Model:
+    def with_pseudo_positives(self, points: Points) -> Model:
         """Lean on the best unmarked points as weak yes marks.
 
         They carry the model from the marks along the collection's own clusters, and from a text
@@ -66,16 +68,16 @@ class Posterior:
         """
         duals = self.model.space.duals(points)
         fitted = self.model.fitted(points)
-        surprise = np.clip(GUESS_BOOST * fitted, np.minimum(fitted, 0), 1) - fitted
-        covariance = self.covariance(points, duals) + GUESS_NOISE * np.eye(len(points))
+        surprise = np.clip(PSEUDO_BOOST * fitted, np.minimum(fitted, 0), 1) - fitted
+        covariance = self.covariance(points, duals) + PSEUDO_NOISE * np.eye(len(points))
         weights = np.linalg.solve(covariance, surprise)
         adjusted = self.model.weights.copy()
         adjusted[self.anchors] -= self.precision @ (weights @ self._links(points))
         return replace(self.model, weights=adjusted).extended(points, duals, weights)
 
     def held_out_scores(self, model: Model) -> Floats:
-        """The score that `model` would give each point of the evidence, were it not marked."""
-        points, labels = self.evidence.points, self.evidence.relevant
+        """The score that `model` would give each point of the training set, were it not marked."""
+        points, labels = self.training.points, self.training.relevant
         held_out = labels - (labels - _fitted(model, points)) / (1 - self.leverage)
         return model.emphasised(points, (held_out - model.text_scores(points)).astype(np.float32))
 
@@ -83,30 +85,54 @@ class Posterior:
         return kernel(points.cosines(self.model.duals[self.anchors]))
 
 
-def regress(prior: Model, evidence: Evidence) -> Posterior:
+def fit_model(
+    prior: Model, training: TrainingSet, images: int, best_unmarked: Callable[[Model, int], Points]
+) -> tuple[Posterior, Model]:
+    """The whole ranker, for a collection of so many `images`: the marks' posterior, and the model.
+
+    `best_unmarked(model, count)` gives at least that many of the best, apart from known matches.
+    """
+    posterior = regress(prior, training)
+    model, count = posterior.model, min(PSEUDO_POSITIVES, images // IMAGES_FOR_EACH_PSEUDO_POSITIVE)
+    if count:
+        best = best_unmarked(model, count)
+        model = posterior.with_pseudo_positives(best[np.flatnonzero(~model.is_known(best))[:count]])
+    return posterior, model
+
+
+def fit_among(prior: Model, training: TrainingSet, unmarked: Points, images: int) -> Model:
+    """`fit_model` where the unmarked images are all in memory."""
+
+    def best_unmarked(model: Model, count: int) -> Points:
+        return unmarked[highest(model.scores(unmarked), count + training.examples)]
+
+    return fit_model(prior, training, images, best_unmarked)[1]
+
+
+def regress(prior: Model, training: TrainingSet) -> Posterior:
     """Exact for up to MOST_ANCHORS points. More are all fitted, through that many anchors."""
-    points = evidence.points
-    residuals = evidence.relevant.astype(np.float64) - _fitted(prior, points)
-    anchors = _anchor_rows(evidence)
+    points = training.points
+    residuals = training.relevant.astype(np.float64) - _fitted(prior, points)
+    anchors = _anchor_rows(training)
     duals = prior.space.duals(points[anchors])
     gram = kernel(points[anchors].cosines(duals)).astype(np.float64)
     if not len(points):
         weights, precision, leverage = residuals, gram, residuals
     elif len(anchors) == len(points):
-        weights, precision, leverage = _exact(gram, residuals, evidence.noise())
+        weights, precision, leverage = _exact(gram, residuals, training.noise())
     else:
-        weights, precision, leverage = _projected(gram, duals, points, residuals, evidence.noise())
-    model = prior.extended(points[anchors], duals, weights, evidence.relevant[anchors])
+        weights, precision, leverage = _projected(gram, duals, points, residuals, training.noise())
+    model = prior.extended(points[anchors], duals, weights, training.relevant[anchors])
     own = slice(len(prior.weights), len(model.weights))
-    return Posterior(model, own, precision, evidence, leverage)
+    return Posterior(model, own, precision, training, leverage)
 
 
-def _fitted(model: Model, points: Points) -> Matrix:
+def _fitted(model: Model, points: Points) -> Doubles:
     blocks = row_blocks(len(points), len(model.weights))
     return np.concatenate([np.zeros(0), *(model.fitted(points[block]) for block in blocks)])
 
 
-def _exact(gram: Matrix, residuals: Matrix, noise: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+def _exact(gram: Doubles, residuals: Doubles, noise: Doubles) -> tuple[Doubles, Doubles, Doubles]:
     """Solve with the noise scaled as the leave-one-out errors ask: slips and vague concepts
     raise it, and clean marks lower it."""
     scale = noise**-0.5
@@ -123,8 +149,8 @@ def _exact(gram: Matrix, residuals: Matrix, noise: Matrix) -> tuple[Matrix, Matr
 
 
 def _projected(
-    gram: Matrix, duals: Floats, points: Points, residuals: Matrix, noise: Matrix
-) -> tuple[Matrix, Matrix, Matrix]:
+    gram: Doubles, duals: Floats, points: Points, residuals: Doubles, noise: Doubles
+) -> tuple[Doubles, Doubles, Doubles]:
     """Ridge regression on the span of the anchors (Rasmussen and Williams, section 8.3.4)."""
     basis = np.linalg.inv(np.linalg.cholesky(gram + 1e-3 * np.eye(len(gram)))).T
     features = np.empty((len(points), len(gram)), np.float32)
@@ -138,14 +164,14 @@ def _projected(
     return weights, basis @ (identity - spread) @ basis.T, leverage
 
 
-def _anchor_rows(evidence: Evidence) -> Rows:
+def _anchor_rows(training: TrainingSet) -> Rows:
     """An even spread of the yes points, and the no points that look most like them."""
-    if len(evidence.points) <= MOST_ANCHORS:
-        return np.arange(len(evidence.points))
-    yes, no = np.flatnonzero(evidence.relevant), np.flatnonzero(~evidence.relevant)
+    if len(training.points) <= MOST_ANCHORS:
+        return np.arange(len(training.points))
+    yes, no = np.flatnonzero(training.relevant), np.flatnonzero(~training.relevant)
     room = min(len(yes), max(MOST_ANCHORS // 2, MOST_ANCHORS - len(no)))
     yes = yes[np.linspace(0, len(yes) - 1, room).astype(np.int64)]
-    likeness = (evidence.points.centred @ evidence.points[yes].units.sum(axis=0))[no]
+    likeness = (training.points.centred @ training.points[yes].units.sum(axis=0))[no]
     # Half of the no anchors are the hardest; the others stand for all the rest.
     hard, easy = np.split(no[np.argsort(-likeness, kind="stable")], [(MOST_ANCHORS - room) // 2])
     spread = np.linspace(0, len(easy) - 1, MOST_ANCHORS - room - len(hard)).astype(np.int64)

@@ -2,16 +2,15 @@
 
 import json
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeAlias, TypedDict, Unpack
+from typing import BinaryIO
 
-import pyarrow as pa
-
+from rarefind.catalog.folders import picture_roots
 from rarefind.catalog.lookup import intact_file
+from rarefind.catalog.records import Skipped
 from rarefind.errors import InvalidInputError, NotFoundError, UnreadableImageError
-from rarefind.exchange.bulk import many_rows
-from rarefind.exchange.exports.rows import Selection, select, table_parts
+from rarefind.exchange.exports.table import table_parts
 from rarefind.exchange.exports.target import (
     FOLDER_FORMATS,
     FORMATS,
@@ -23,100 +22,46 @@ from rarefind.exchange.exports.target import (
     opened,
 )
 from rarefind.exchange.formats.boxes import FoundBox, coco_document
-from rarefind.exchange.formats.cells import NEGATIVE_PREFIX, folded, printable
-from rarefind.exchange.formats.folders import PictureArchive, place, safe_name, zip_entry
+from rarefind.exchange.formats.cells import NEGATIVE_PREFIX, printable
+from rarefind.exchange.formats.folders import PictureArchive, class_folders, place, zip_entry
 from rarefind.exchange.formats.writing import write_table, writing
 from rarefind.exchange.formats.xmp import write_sidecars
-from rarefind.exchange.imports.references import picture_roots
-from rarefind.indexing.report import Skipped
 from rarefind.media.sources import File, is_url, open_file, reason
-from rarefind.results.tags import tag
+from rarefind.results.selection import Selection
 from rarefind.store import ImageRecord, Store
-
-if TYPE_CHECKING:
-    from distributed import Client
-
-    from rarefind.collection import Collection
-    from rarefind.search import Search
-
-Searches: TypeAlias = "Search | Sequence[Search]"
-
-
-class Choice(TypedDict, total=False):
-    """Which images of a concept to export. The default is its matches."""
-
-    top: int | None
-    """This many of the best hits instead."""
-    marked: bool | None
-    """Only the images that a person marked yes (True) or no (False) instead."""
-    negatives: bool
-    """The no marks as well."""
-    by_event: bool
-    """Only the best image of each event."""
-
-
-def table(photos: "Collection", searches: Searches, **choice: Unpack[Choice]) -> pa.Table:
-    """The table that `export` writes: a row for each image of each concept."""
-    return pa.concat_tables(table_parts(photos, _selections(searches, choice)))
 
 
 def export(
-    photos: "Collection",
-    searches: Searches,
-    to: Target,
-    *,
-    format: str | None = None,
-    overwrite: bool = False,
-    client: "Client | None" = None,
-    **choice: Unpack[Choice],
+    selections: list[Selection], to: Target, format: str | None, overwrite: bool, *, by_class: bool
 ) -> ExportReport:
-    """Write these concepts to a file or folder. The format defaults to what its name implies.
+    """Write to a file or folder. The format defaults to what its name implies.
 
-    `overwrite` lets a single file be replaced. Nothing in a folder ever is.
+    `overwrite` lets a single file be replaced. Nothing in a folder ever is. `by_class` keeps the
+    pictures of different concepts, or a yes and a no, from ending up mixed.
     """
     format = chosen_format(to, format, FORMATS)
-    if format in FOLDER_FORMATS:
-        selections = _selections(searches, choice, client)
-        if format.startswith("xmp"):
-            return _write_keywords(photos.store, selections, local_path(to), format)
-        # Pictures of different concepts, or a yes and a no, must never end up mixed.
-        if isinstance(searches, Sequence) or choice.get("negatives"):
-            format = {"copies": "classes", "links": "class-links"}.get(format, format)
-        return _write_pictures(photos.store, selections, local_path(to), format)
-    with opened(to, overwrite) as file:
-        selections = _selections(searches, choice, client)
-        if format in TABLE_FORMATS:
-            with many_rows():
-                count = write_table(table_parts(photos, selections), file, format)
-            return ExportReport(count, format)
-        return (_write_zip if format == "zip" else _write_coco)(photos, selections, file)
-
-
-@many_rows()
-def _selections(
-    searches: Searches, choice: Choice, client: "Client | None" = None
-) -> list[Selection]:
-    if not isinstance(searches, Sequence):
-        return [select(searches, **choice)]
-    if not searches:
+    if not selections:
         raise NotFoundError("There is no concept to export. Save a search to make one.")
-    if choice.get("top") is not None or choice.get("marked") is not None:
-        return [select(search, **choice) for search in searches]
-    matches = tag(searches, searches[0].collection.shard_mapper(client))
-    return [select(*pair, **choice) for pair in zip(searches, matches, strict=True)]
+    store = selections[0].results.store
+    if format.startswith("xmp"):
+        return _write_keywords(store, selections, local_path(to), format)
+    if format in FOLDER_FORMATS:
+        if by_class:
+            format = {"copies": "classes", "links": "class-links"}.get(format, format)
+        return _write_pictures(store, selections, local_path(to), format)
+    with opened(to, overwrite) as file:
+        if format in TABLE_FORMATS:
+            return ExportReport(write_table(table_parts(selections), file, format), format)
+        return (_write_zip if format == "zip" else _write_coco)(store, selections, file)
 
 
 def _pictures(
     store: Store, selections: list[Selection], skipped: list[Skipped]
 ) -> Iterator[tuple[File, str]]:
     """Each readable picture with the name of its class folder. The others go to `skipped`."""
-    taken: set[str] = set()
-    for selection in selections:
-        name = safe_name(selection.concept)
-        while folded(name) in taken:
-            name += "_"
-        taken.add(folded(name))
-        for hit, row in zip(selection.hits, selection.rows, strict=True):
+    names = class_folders([selection.concept for selection in selections])
+    for selection, name in zip(selections, names, strict=True):
+        for hit, row in zip(selection.hits, selection.scored.rows.tolist(), strict=True):
             file = intact_file(store, row)
             problem = _why_unreadable(file) if hit.path else "it has no picture file"
             if file and not problem:
@@ -160,13 +105,13 @@ def _write_pictures(
     return ExportReport(len(placed), format, placed.count(False), skipped)
 
 
-def _write_zip(photos: "Collection", selections: list[Selection], file: BinaryIO) -> ExportReport:
+def _write_zip(store: Store, selections: list[Selection], file: BinaryIO) -> ExportReport:
     skipped: list[Skipped] = []
-    pictures = list(_pictures(photos.store, selections, skipped))
+    pictures = list(_pictures(store, selections, skipped))
     _require_some(len(pictures), skipped)
     with zipfile.ZipFile(file, "w") as archive:
         with archive.open(zip_entry("images.csv"), "w", force_zip64=True) as member:
-            write_table(table_parts(photos, selections), member, "csv")
+            write_table(table_parts(selections), member, "csv")
         members = PictureArchive(archive)
         for picture, name in pictures:
             members.add(picture, name)
@@ -176,10 +121,10 @@ def _write_zip(photos: "Collection", selections: list[Selection], file: BinaryIO
     return ExportReport(len(pictures), "zip", skipped=skipped)
 
 
-def _write_coco(photos: "Collection", selections: list[Selection], file: BinaryIO) -> ExportReport:
+def _write_coco(store: Store, selections: list[Selection], file: BinaryIO) -> ExportReport:
     found, skipped = [], []
     for selection in selections:
-        records = photos.store.images.records(selection.rows)
+        records = store.images.records(selection.scored.rows)
         for hit, record in zip(selection.hits, records, strict=True):
             if size := _size(record, hit.path):
                 concept = None if hit.mark is False else selection.concept
@@ -222,7 +167,7 @@ def _write_keywords(
         skipped += [
             Skipped(hit.id, "it has no picture file") for hit in selection.hits if not hit.path
         ]
-        for file in store.files.of_images(selection.rows):
+        for file in store.files.of_images(selection.scored.rows):
             if not file.missing:
                 keywords.setdefault(file.path, set()).add(selection.concept)
     _require_some(len(keywords), skipped)

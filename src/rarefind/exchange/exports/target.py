@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeGuard, cast
 
+from rarefind.catalog.records import Skipped
 from rarefind.errors import InvalidInputError
 from rarefind.exchange.formats.writing import new_file
-from rarefind.indexing.report import Skipped
 from rarefind.media.sources import PathLike
 
 Target = PathLike | BinaryIO
@@ -38,10 +38,13 @@ class ExportReport:
     """Images left out because their files could not be had."""
 
 
+def is_path(to: Target) -> TypeGuard[PathLike]:
+    return isinstance(to, str | os.PathLike)
+
+
 def chosen_format(to: Target, format: str | None, allowed: Sequence[str]) -> str:
     """The format that was asked for, or else the one that the name of `to` implies."""
-    is_path = isinstance(to, str | os.PathLike)
-    if format is None and isinstance(to, str | os.PathLike):
+    if format is None and is_path(to):
         is_folder = os.fspath(to).endswith(("/", os.sep)) or local_path(to).is_dir()
         format = _FORMAT_OF_SUFFIX.get("" if is_folder else Path(to).suffix.lower())
         if format not in allowed:
@@ -52,21 +55,21 @@ def chosen_format(to: Target, format: str | None, allowed: Sequence[str]) -> str
     format = format or "csv"
     if format not in allowed:
         raise InvalidInputError(f"{format!r} is not one of the formats {', '.join(allowed)}.")
-    if format in FOLDER_FORMATS and not is_path:
+    if format in FOLDER_FORMATS and not is_path(to):
         raise InvalidInputError(f"The format {format} needs the path of a folder.")
     return format
 
 
 def local_path(to: Target) -> Path:
-    if not isinstance(to, str | os.PathLike) or not os.fspath(to) or "://" in os.fspath(to):
+    if not is_path(to) or not os.fspath(to) or "://" in os.fspath(to):
         raise InvalidInputError(f"{to!r} is not a path on this machine.")
     return Path(to).expanduser()
 
 
 @contextmanager
-def opened(to: Target, overwrite: bool) -> Iterator[BinaryIO]:
-    if isinstance(to, str | os.PathLike):
-        with new_file(local_path(to), overwrite=overwrite) as file:
+def opened(to: Target, overwrite: bool, *, durable: bool = False) -> Iterator[BinaryIO]:
+    if is_path(to):
+        with new_file(local_path(to), overwrite=overwrite, durable=durable) as file:
             yield file
     else:
-        yield to
+        yield cast(BinaryIO, to)

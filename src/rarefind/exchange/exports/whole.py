@@ -1,4 +1,4 @@
-"""Export all that people put into a collection, the log, and all that it computed, the vectors."""
+"""Export the whole log, or all vectors, as a table."""
 
 import json
 from collections.abc import Iterator
@@ -7,8 +7,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from rarefind.exchange.bulk import many_rows
-from rarefind.exchange.exports.rows import ROWS_AT_ONCE, parts_of
+from rarefind.exchange.exports.table import ROWS_AT_ONCE, parts_of
 from rarefind.exchange.exports.target import (
     TABLE_FORMATS,
     ExportReport,
@@ -25,7 +24,6 @@ _VALUES_AT_ONCE = 8_000_000
 _ANSWERS = {True: "yes", False: "no", None: CLEARED}
 
 
-@many_rows()
 def export_log(store: Store, to: Target, format: str | None, overwrite: bool) -> ExportReport:
     """Write all marks, replaced and withdrawn ones too, each with its search's query."""
     format = chosen_format(to, format, TABLE_FORMATS)
@@ -36,7 +34,7 @@ def export_log(store: Store, to: Target, format: str | None, overwrite: bool) ->
 def _log_parts(store: Store) -> Iterator[pa.Table]:
     searches = store.searches.logged()
     numbers = {search.key: number for number, search in enumerate(searches)}
-    queries = _queries(searches)
+    queries = _queries(store, searches)
     log = store.marks.log()
     while True:
         marks = list(islice(log, ROWS_AT_ONCE))
@@ -44,6 +42,7 @@ def _log_parts(store: Store) -> Iterator[pa.Table]:
         yield pa.table(
             _mark_columns(store, marks)
             | dict(zip(of_marks.column_names, of_marks.columns, strict=True))
+            | {"origin": text_column([mark.origin for mark in marks])}
         )
         if len(marks) < ROWS_AT_ONCE:
             return
@@ -59,12 +58,14 @@ def _mark_columns(store: Store, marks: list[Mark]) -> dict[str, pa.Array]:
         "relevant": text_column([_ANSWERS[mark.relevant] for mark in marks]),
         "user": text_column([mark.author for mark in marks]),
         "time": text_column([mark.time for mark in marks]),
-        "box": pa.array([mark.box for mark in marks], pa.list_(pa.float64())),
+        "box": pa.array([sum(mark.boxes, ()) or None for mark in marks], pa.list_(pa.float64())),
     }
 
 
-def _queries(searches: list[SearchRecord]) -> pa.Table:
-    examples = ([image for image in search.examples if image] for search in searches)
+def _queries(store: Store, searches: list[SearchRecord]) -> pa.Table:
+    examples = (
+        [e.image for e in store.searches.examples(search) if e.image] for search in searches
+    )
     return pa.table(
         {
             "concept": text_column(
@@ -77,7 +78,6 @@ def _queries(searches: list[SearchRecord]) -> pa.Table:
     )
 
 
-@many_rows()
 def export_vectors(
     store: Store, snapshot: Snapshot, to: Target, format: str | None, overwrite: bool
 ) -> ExportReport:

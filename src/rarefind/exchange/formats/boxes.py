@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rarefind.errors import InvalidInputError
-from rarefind.exchange.bulk import many_rows
 from rarefind.exchange.formats import records
 from rarefind.exchange.formats.cells import as_text
 from rarefind.store import Box
@@ -41,7 +40,6 @@ class FoundBox(NamedTuple):
     score: float
 
 
-@many_rows()
 def read_boxes(path: Path, min_confidence: float | None) -> list[Detection]:
     """The boxes of a COCO or MegaDetector file, without those that the detector doubts.
 

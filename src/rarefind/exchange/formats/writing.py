@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from rarefind.common.atomic import drafting
 from rarefind.errors import ConflictError, InvalidInputError, RarefindError
 from rarefind.exchange.formats.cells import FORMULA_START, PLAIN_NUMBER, printable
 
@@ -28,7 +28,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def new_file(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
+def new_file(path: Path, *, overwrite: bool = False, durable: bool = False) -> Iterator[BinaryIO]:
     """Write a file that appears at `path` only when the block ends without error."""
 
     def refuse_to_replace() -> None:
@@ -39,15 +39,10 @@ def new_file(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
 
     with writing(path):
         refuse_to_replace()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{secrets.token_hex(8)}.draft")
-        try:
+        with drafting(path, durable=durable) as draft:
             with draft.open("xb") as file:
                 yield file
             refuse_to_replace()
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def text_column(values: Sequence[str | None]) -> pa.Array:

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rarefind.errors import InvalidInputError
-from rarefind.exchange.bulk import many_rows
-from rarefind.exchange.formats.cells import ANSWERS, NEGATIVE_PREFIX, folded
+from rarefind.exchange.formats.cells import ANSWERS, folded
+from rarefind.exchange.formats.folders import class_of
 from rarefind.exchange.formats.marks import KNOWN_COLUMNS, Label, read_labels
 from rarefind.exchange.imports.references import find_images, read_image_table
 from rarefind.exchange.imports.report import ImportReport, allowed_unknown
@@ -21,7 +21,6 @@ from rarefind.store.searches import concept_name, now
 _SPLITS = ("train", "training", "val", "valid", "validation", "dev", "test")
 
 
-@many_rows()
 def import_labels(
     store: Store,
     source: PathLike,
@@ -101,7 +100,9 @@ def _mark(store: Store, answers: dict[str, dict[int, Label]], author: str) -> tu
         new = sorted(
             image for image, label in labels.items() if before.get(image) != label.relevant
         )
-        store.marks.append(Mark(key, image, labels[image].relevant, author, time) for image in new)
+        store.marks.append(
+            Mark(key, image, labels[image].relevant, author, time, "import") for image in new
+        )
         added += len(new)
         replaced += len(before.keys() & new)
     return added, sum(map(len, answers.values())) - added, replaced
@@ -146,10 +147,10 @@ def _class_label(
         )
     if {folded(other) for other in classes} == {"yes", "no"}:
         raise InvalidInputError(f"{folder} holds yes and no folders. Name their --concept.")
-    meant = concept_name(name.removeprefix(NEGATIVE_PREFIX) or name)
+    meant, relevant = class_of(name)
     if concept is not None and folded(meant) != folded(concept):
         return None
-    return meant, not name.startswith(NEGATIVE_PREFIX)
+    return concept_name(meant), relevant
 
 
 def _images_of(store: Store, files: list[File]) -> list[int | None]:

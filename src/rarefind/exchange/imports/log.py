@@ -6,20 +6,21 @@ from pathlib import Path
 
 from rarefind.encoders import Encoder
 from rarefind.errors import InvalidInputError
-from rarefind.exchange.bulk import many_rows
 from rarefind.exchange.formats.marks import KNOWN_COLUMNS, LogEntry, LoggedSearch, read_log
 from rarefind.exchange.imports.labels import concept_key
 from rarefind.exchange.imports.references import find_images, read_image_table
 from rarefind.exchange.imports.report import ImportReport, allowed_unknown
+from rarefind.indexing.examples import indexed_example
 from rarefind.media.sources import PathLike
-from rarefind.store import Mark, SearchRecord, Store
+from rarefind.store import Mark, Origin, SearchRecord, Store
+from rarefind.store.marks import ORIGINS
 from rarefind.store.searches import now
 
 _UNKNOWN_USER = "imported"
+_ORIGINS: dict[str, Origin] = {origin: origin for origin in ORIGINS}
 _OWN_KEY = re.compile(r"[0-9a-f]{16}|log:.*", re.DOTALL)
 
 
-@many_rows()
 def import_log(
     store: Store, encoder: Encoder, source: PathLike, image_column: str | None, skip_unknown: bool
 ) -> ImportReport:
@@ -60,8 +61,7 @@ def _record(store: Store, encoder: Encoder, name: str, search: LoggedSearch) -> 
         deleted=search.deleted,
         text=search.text or None,
         vector=encoder.encode_text(search.text) if has_text else None,
-        examples=tuple(examples),
-        example_vectors=store.images.vectors("images")[[*examples.values()]] if examples else None,
+        new_examples=[indexed_example(store, row) for row in examples.values()],
     )
 
 
@@ -88,11 +88,11 @@ def _new_marks(
             logged[mark[:5]] += 1
             latest[mark[:2]] = mark.time
     new, import_time = [], now()
-    for (_, search, relevant, user, time, boxes, _), image in entries:
-        box = boxes[0] if boxes else None
-        mark = Mark(
-            search_keys[search], image, relevant, user or _UNKNOWN_USER, time or import_time, box
-        )
+    for entry, image in entries:
+        origin = _ORIGINS.get(entry.origin, "log")
+        author, time = entry.user or _UNKNOWN_USER, entry.time
+        key = search_keys[entry.search]
+        mark = Mark(key, image, entry.relevant, author, time or import_time, origin, entry.boxes)
         if logged and logged[identity := mark[:5] if time else mark[:4]]:
             logged[identity] -= 1
         elif not latest or latest.get(mark[:2], "") <= mark.time:

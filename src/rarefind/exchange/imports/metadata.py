@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rarefind.errors import InvalidInputError
-from rarefind.exchange.bulk import many_rows
 from rarefind.exchange.formats.cells import composed
 from rarefind.exchange.formats.table import Table
 from rarefind.exchange.imports.references import find_images, read_image_table
@@ -15,7 +14,6 @@ from rarefind.store import Store
 _IMAGES_AT_ONCE = 20_000
 
 
-@many_rows()
 def import_metadata(
     store: Store,
     source: PathLike,

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from rarefind.catalog.folders import picture_roots
 from rarefind.errors import InvalidInputError
 from rarefind.exchange.formats.cells import composed, folded
 from rarefind.exchange.formats.table import (
@@ -175,15 +176,6 @@ class ImageFinder:
 
     def _depth(self, directory: str) -> int:
         return len(_parts(directory[len(self._root(directory)) :]))
-
-
-def picture_roots(store: Store, paths: Iterable[str]) -> list[str]:
-    """The indexed folders, and the one around any of `paths` that came singly or with vectors."""
-    roots = store.folders.all("indexed")
-    if loose := [path for path in paths if not path.startswith(tuple(roots))]:
-        common = os.path.commonprefix(loose)  # noqa: RUF071 (commonpath would mangle a URL)
-        roots.append(common[: max(common.rfind("/"), common.rfind(os.sep)) + 1])
-    return roots
 
 
 def _parts(directory: str) -> Parts:

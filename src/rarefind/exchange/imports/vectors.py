@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from rarefind.errors import EncoderError
-from rarefind.exchange.bulk import many_rows
+from rarefind.catalog.encoder import require_same_encoder
 from rarefind.exchange.formats.vectors import VectorBatch, read_vectors, recorded_encoder
 from rarefind.exchange.imports.report import ImportReport
 from rarefind.indexing.report import OnProgress, Progress
@@ -18,14 +17,15 @@ from rarefind.store import Store
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
-@many_rows()
 def import_vectors(
     store: Store, source: PathLike, ids: PathLike | None, progress: OnProgress
 ) -> ImportReport:
     """Stream a file of vectors into the store, in one transaction."""
     source = Path(source).expanduser()
     ids_file = None if ids is None else Path(ids).expanduser()
-    _refuse_other_encoder(store, source)
+    theirs = recorded_encoder(source)
+    if theirs and "external" not in (theirs["name"], store.settings.get("encoder")["name"]):
+        require_same_encoder(store, theirs, source)
     total = 0
 
     def blocks() -> Iterator[VectorBlock]:
@@ -37,17 +37,6 @@ def import_vectors(
 
     added = add_vectors(store, blocks())
     return ImportReport(added, total - added)
-
-
-def _refuse_other_encoder(store: Store, source: Path) -> None:
-    theirs, ours = recorded_encoder(source), store.settings.get("encoder")
-    if theirs is None or "external" in (theirs["name"], ours["name"]):
-        return
-    if theirs | {"name": ours["name"]} != ours:  # a model's folder may have moved
-        raise EncoderError(
-            f"{source} holds vectors of {theirs['name']} (revision {theirs['revision']}), which "
-            f"cannot be mixed with this collection's {ours['name']} (revision {ours['revision']})."
-        )
 
 
 def _pictures(batch: VectorBatch, base: Path) -> list[str | None] | None:

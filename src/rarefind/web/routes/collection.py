@@ -5,10 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from rarefind.results import pages as browsing
+from rarefind.browsing import FilterValues
 from rarefind.web import limits, schemas
 from rarefind.web.background import JobState
-from rarefind.web.routes.common import Server
+from rarefind.web.routes.common import Photos, Server
 
 router = APIRouter(tags=["Collection"])
 
@@ -32,10 +32,8 @@ def get_activity(server: Server) -> schemas.Activity:
 
 
 @router.get("/collection")
-def get_collection(server: Server) -> schemas.CollectionInfo:
+def get_collection(photos: Photos) -> schemas.CollectionInfo:
     """Counts, folders, skipped files, and what the log has taught."""
-    photos = server.photos
-    photos.refresh()
     status = photos.status()
     return schemas.CollectionInfo(
         **{name: value for name, value in vars(status).items() if name != "skipped"},
@@ -46,9 +44,9 @@ def get_collection(server: Server) -> schemas.CollectionInfo:
 
 
 @router.get("/choices")
-def get_choices(server: Server) -> browsing.Choices:
+def get_choices(server: Server) -> FilterValues:
     """The cameras and the metadata that a filter can name."""
-    return browsing.choices(server.photos)
+    return server.photos.browser.filter_values()
 
 
 @router.get("/folders")
@@ -56,9 +54,7 @@ def list_folders(
     server: Server, within: Annotated[str | None, Query(description="A listed folder.")] = None
 ) -> list[str]:
     """The folders that a filter can name, a level at a time. Only the catalog is read."""
-    if within is not None:
-        browsing.require_folder(server.photos, within)
-    return browsing.subfolders(server.photos, within)
+    return server.photos.browser.subfolders(within)
 
 
 @router.post("/indexing", status_code=202)

@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass
 from typing import Annotated
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from fastapi import Depends, Path, Request
+from pydantic import AfterValidator
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rarefind import Collection, Search
-from rarefind.web import limits, schemas
+from rarefind.web import schemas
 from rarefind.web.background import Background
 
 
@@ -25,14 +27,32 @@ async def _state(request: Request) -> State:
 
 
 Server = Annotated[State, Depends(_state)]
+
+
+def _refreshed(server: Server) -> Collection:
+    server.photos.refresh()
+    return server.photos
+
+
+Photos = Annotated[Collection, Depends(_refreshed)]
 Key = Annotated[
-    str, Path(max_length=limits.NAME, description="A search's key, or a concept's name.")
+    str, Path(description="A search's key, or a concept's name."), AfterValidator(unquote)
 ]
 
 
-def open_search(server: State, key: str, filters: schemas.Filters | None = None) -> Search:
-    photos = server.photos
-    photos.refresh()
+class EscapedSlashes:
+    """Routes by the path as it was sent, so that a name may hold a slash. `Key` unescapes it."""
+
+    def __init__(self, app: ASGIApp, prefix: str) -> None:
+        self._app, self._prefix = app, prefix
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path", "").startswith(self._prefix):
+            scope = {**scope, "path": scope["raw_path"].decode(errors="replace")}
+        await self._app(scope, receive, send)
+
+
+def open_search(photos: Collection, key: str, filters: schemas.Filters | None = None) -> Search:
     search = photos.concept(key)
     return search if filters is None else search.filtered(**filters.checked(photos))
 

@@ -9,7 +9,7 @@ from typing import Annotated, BinaryIO, Literal
 from fastapi import APIRouter, Query, Response
 
 from rarefind.web import schemas
-from rarefind.web.routes.common import Key, Server, attachment, open_search
+from rarefind.web.routes.common import Key, Photos, attachment, open_search
 from rarefind.web.routes.images import Download
 
 router = APIRouter(prefix="/searches/{key}", tags=["Results"])
@@ -30,12 +30,12 @@ class ExportRequest(schemas.Request):
 
 
 @router.get("/export", response_class=Download)
-def export(server: Server, key: Key, wanted: Annotated[ExportRequest, Query()]) -> Response:
+def export(photos: Photos, key: Key, wanted: Annotated[ExportRequest, Query()]) -> Response:
     """A table, COCO boxes, or a zip of the pictures with their table."""
     filters = (
         None if wanted.filters is None else schemas.Filters.model_validate_json(wanted.filters)
     )
-    search = open_search(server, key, filters)
+    search = open_search(photos, key, filters)
     chunks = _streamed(
         lambda file: search.export(
             file,

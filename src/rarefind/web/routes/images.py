@@ -10,9 +10,8 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from rarefind.catalog.records import ImageInfo
-from rarefind.results import pages as browsing
 from rarefind.web import schemas
-from rarefind.web.routes.common import Server, attachment
+from rarefind.web.routes.common import Photos, Server, attachment
 
 router = APIRouter(prefix="/images", tags=["Images"])
 
@@ -40,12 +39,9 @@ class Download(StreamingResponse):
 
 
 @router.post("/browse")
-def browse(server: Server, wanted: schemas.BrowseRequest) -> list[ImageInfo]:
+def browse(photos: Photos, wanted: schemas.BrowseRequest) -> list[ImageInfo]:
     """Images that pass some filters, in the order in which they were indexed."""
-    photos = server.photos
-    photos.refresh()
-    ids = browsing.browse(photos, wanted.start, wanted.count, wanted.filters.checked(photos))
-    return photos.describe(ids)
+    return photos.browser.images(wanted.start, wanted.count, wanted.filters.checked(photos))
 
 
 @router.get("/picture", response_class=Jpeg)
@@ -53,7 +49,7 @@ async def get_picture(server: Server, id: Id, size: Size = Size.SMALL) -> Respon
     """An upright JPEG of at most 480, 2,048 or 6,144 pixels a side, whatever the file's format."""
 
     def picture() -> bytes:
-        browsing.require_ids(server.photos, [id])
+        server.photos.browser.require_ids([id])
         return server.photos.thumbnail(id, _SIDES[size])
 
     jpeg = await to_thread.run_sync(picture, limiter=_DECODERS)
@@ -64,7 +60,7 @@ async def get_picture(server: Server, id: Id, size: Size = Size.SMALL) -> Respon
 def get_file(server: Server, id: Id) -> Response:
     """The original file, as a download."""
     photos = server.photos
-    browsing.require_ids(photos, [id])
+    photos.browser.require_ids([id])
     # An imported table can give any path. Only a file that is a picture may leave.
     photos.thumbnail(id)
 

@@ -1,0 +1,3 @@
+"""The release's number, where any layer can read it."""
+
+__version__ = "0.1.0"

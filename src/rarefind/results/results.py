@@ -1,0 +1,169 @@
+"""A ranking as one request sees it: through its filters, and at its cutoff."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+
+import numpy as np
+
+from rarefind.catalog.events import Events
+from rarefind.common.arrays import Doubles, Mask, RowsLike, mask_of
+from rarefind.errors import InvalidInputError
+from rarefind.ranking import suggestions
+from rarefind.ranking.calibration import Remaining
+from rarefind.ranking.ranking import Ranking
+from rarefind.ranking.score_sample import Histogram, ScoreSample, sample_scores
+from rarefind.retrieval.corpus import WHOLE
+from rarefind.retrieval.scores import Scored
+from rarefind.retrieval.shortlist import Shortlist
+from rarefind.store import Box, SearchRecord, Store
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: str
+    path: str | None
+    score: float
+    """Higher is better. Scores compare only within one search."""
+    probability: float
+    mark: bool | None
+    box: Box | None = None
+    """The region that gave the score, if it was not the whole picture."""
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """All of its answers are of one snapshot and one set of marks."""
+
+    store: Store
+    search: SearchRecord
+    ranking: Ranking
+    events: Events
+    allowed: Mask
+    """The present images that pass the filters."""
+    folder: str | None
+    """An image with several files is shown by the one in here."""
+
+    def among(self, rows: RowsLike) -> "Results":
+        return replace(self, allowed=self.allowed & mask_of(rows, len(self.allowed)))
+
+    @cached_property
+    def cutoff(self) -> float:
+        return self.ranking.cutoff(self.search.cutoff)
+
+    def top(self, count: int, *, unmarked: bool) -> Scored:
+        best = self._unmarked.best(_checked_count(count))
+        return best if unmarked else Scored.join([self.marked(True), best]).best(count)
+
+    def marked(self, answer: bool | None) -> Scored:
+        """The images with one answer, best first; or with either, newest first."""
+        marks = self.ranking.marks[self.allowed[self.ranking.marks.rows]]
+        if answer is None:
+            return self.ranking.scores.of(marks.rows[::-1])
+        return self.ranking.scores.of(marks.rows[marks.relevant == answer]).ranked()
+
+    @cached_property
+    def matches(self) -> Scored:
+        return self.matches_given(self._unmarked.reaching(self.cutoff))
+
+    def matches_given(self, reaching: Scored) -> Scored:
+        """The yes marks, and the unmarked ones among some images that reach the cutoff."""
+        likely = reaching[self._unmarked.allowed[reaching.rows]]
+        return Scored.join([self.marked(True), likely]).ranked()
+
+    def suggest(self, count: int) -> Scored:
+        chosen = suggestions.suggest(
+            self.ranking, self._by_default, self.events.leaders, _checked_count(count)
+        )
+        return chosen if self._is_default else self.ranking.scores.of(chosen.rows)
+
+    def doubted(self, count: int) -> tuple[Scored, Doubles]:
+        """The marks that the others speak against, worst first, and their chances by the others."""
+        ranking, training = self.ranking, self.ranking.training
+        probabilities = ranking.calibration.probabilities(ranking.held_out[training.own])
+        against = (
+            np.abs(training.marks.relevant - probabilities) * self.allowed[training.marks.rows]
+        )
+        worst = np.argsort(-against, kind="stable")[
+            : min(_checked_count(count), (against > 0.5).sum())
+        ]
+        return ranking.scores.of(training.marks.rows[worst]), probabilities[worst]
+
+    def remaining(self) -> Remaining:
+        return self.ranking.calibration.count(self._score_sample)
+
+    def histogram(self, bins: int) -> Histogram:
+        bins = max(_checked_count(bins), 1)
+        if self._is_default:
+            return self._score_sample.histogram(bins, self.cutoff, top=1.0)
+        return sample_scores(self._unmarked).histogram(bins, self.cutoff, top=None)
+
+    def best_of_events(self, scored: Scored) -> tuple[np.ndarray, np.ndarray]:
+        """Where the image that stands for each event is in `scored`, and for how many it stands.
+
+        That is its first, but a person's mark comes before any score.
+        """
+        is_unmarked = ~np.isin(scored.rows, self.ranking.marks.rows)
+        order = np.argsort(is_unmarked, kind="stable")
+        events = self.events.of(scored.rows[order])
+        _, firsts, counts = np.unique(events, return_index=True, return_counts=True)
+        kept = np.argsort(order[firsts])
+        return order[firsts][kept], counts[kept]
+
+    def hits(self, scored: Scored, probabilities: Doubles | None = None) -> list[Hit]:
+        """The one place where ranked rows become ids."""
+        store, marks, rows = self.store, self.ranking.marks, scored.rows.tolist()
+        regions = np.unique(scored.regions[scored.regions != WHOLE])
+        boxes = dict(zip(regions.tolist(), store.images.boxes(regions), strict=True))
+        drawn = {row: own[0] for row, own in marks.boxes.items()}
+        return list(
+            map(
+                Hit,
+                store.images.ids(rows),
+                store.files.paths(rows, self.folder),
+                scored.scores.tolist(),
+                (self._probabilities(scored) if probabilities is None else probabilities).tolist(),
+                map(marks.by_row.get, rows),
+                map(drawn.get, rows, map(boxes.get, scored.regions.tolist())),
+            )
+        )
+
+    def _probabilities(self, scored: Scored) -> Doubles:
+        """The chance that each image is a match; 1 or 0 for one that is marked."""
+        ranking = self.ranking
+        by_default = scored if self._is_default else ranking.unmarked.scores.of(scored.rows)
+        probabilities = ranking.calibration.probabilities(by_default.scores)
+        _, places, marks = np.intersect1d(scored.rows, ranking.marks.rows, True, True)
+        probabilities[places] = ranking.marks.relevant[marks]
+        return probabilities
+
+    @property
+    def _is_default(self) -> bool:
+        return self.ranking.scores is self.ranking.unmarked.scores
+
+    @cached_property
+    def _by_default(self) -> Shortlist:
+        """The allowed, unmarked images under the default ranker."""
+        everything = self.ranking.unmarked
+        is_unfiltered = self.allowed is self.ranking.corpus.snapshot.present
+        return (
+            everything if is_unfiltered else self.ranking.shortlist(everything.scores, self.allowed)
+        )
+
+    @cached_property
+    def _unmarked(self) -> Shortlist:
+        """The same under the search's own estimator."""
+        if self._is_default:
+            return self._by_default
+        return self.ranking.shortlist(self.ranking.scores, self.allowed)
+
+    @cached_property
+    def _score_sample(self) -> ScoreSample:
+        is_unfiltered = self._by_default is self.ranking.unmarked
+        return self.ranking.score_sample if is_unfiltered else sample_scores(self._by_default)
+
+
+def _checked_count(count: int) -> int:
+    if not isinstance(count, Integral) or count < 0:
+        raise InvalidInputError(f"A count must be a whole number from 0, not {count!r}.")
+    return int(count)
