@@ -1,50 +1,6 @@
-"""Both papers' methods and their baselines, as scikit-learn estimators on plain arrays.
+"""The ranker, both papers' methods and their baselines, as scikit-learn estimators on arrays."""
 
-Estimators load on first use, so that the NumPy-only modules beside them (`moments`, `kernel`,
-`subspace`) can be imported without paying for scikit-learn.
-"""
+import lazy_loader
 
-import importlib
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from rarefind.estimators.baselines import DCA, RCA, Euclidean, Mahalanobis
-    from rarefind.estimators.feedback.ranker import FeedbackRanker
-    from rarefind.estimators.gmm_subspace import GMMSubspaceClassifier
-    from rarefind.estimators.kernel_subspace import KernelSubspaceClassifier
-    from rarefind.estimators.semantic_subspace import SemanticSubspace
-    from rarefind.estimators.xing import Xing
-
-__all__ = [
-    "DCA",
-    "RCA",
-    "Euclidean",
-    "FeedbackRanker",
-    "GMMSubspaceClassifier",
-    "KernelSubspaceClassifier",
-    "Mahalanobis",
-    "SemanticSubspace",
-    "Xing",
-]
-
-_MODULES = {
-    "DCA": "baselines",
-    "RCA": "baselines",
-    "Euclidean": "baselines",
-    "FeedbackRanker": "feedback.ranker",
-    "GMMSubspaceClassifier": "gmm_subspace",
-    "KernelSubspaceClassifier": "kernel_subspace",
-    "Mahalanobis": "baselines",
-    "SemanticSubspace": "semantic_subspace",
-    "Xing": "xing",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+# They load on first use, so that the NumPy-only modules beside them need no scikit-learn.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

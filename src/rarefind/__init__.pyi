@@ -1,0 +1,12 @@
+from . import errors as errors
+from .collection import Collection as Collection
+from .common.version import __version__ as __version__
+from .errors import RarefindError as RarefindError
+from .exchange.exports import ExportReport as ExportReport
+from .exchange.imports import ImportReport as ImportReport
+from .hits import Hits as Hits
+from .indexing.examples import Region as Region
+from .indexing.report import IndexReport as IndexReport
+from .indexing.report import Progress as Progress
+from .results.results import Hit as Hit
+from .search import Search as Search

@@ -1,0 +1,9 @@
+from .baselines import DCA as DCA
+from .baselines import RCA as RCA
+from .baselines import Euclidean as Euclidean
+from .baselines import Mahalanobis as Mahalanobis
+from .feedback.ranker import FeedbackRanker as FeedbackRanker
+from .gmm_subspace import GMMSubspaceClassifier as GMMSubspaceClassifier
+from .kernel_subspace import KernelSubspaceClassifier as KernelSubspaceClassifier
+from .semantic_subspace import SemanticSubspace as SemanticSubspace
+from .xing import Xing as Xing
