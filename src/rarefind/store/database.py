@@ -187,5 +187,5 @@ def storage_error(folder: Path, error: Exception) -> StorageError:
         )
     is_refused = name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR_SHM"))
     if is_refused or number in (errno.EROFS, errno.EACCES, errno.EPERM):
-        return UnwritableError(f"Cannot write to the collection at {folder}: {error}.")
+        return UnwritableError(f"Cannot write to the collection at {folder}, which is read-only.")
     return StorageError(f"Cannot use the collection at {folder}: {error}")
