@@ -14,10 +14,10 @@ from rarefind.metrics import average_precision
 from rarefind.retrieval.corpus import Corpus
 
 FEWEST_SEARCHES = 6
-MOST_SEARCHES_TRIED = 300
+MOST_SEARCHES_TRIED = 200
 FOLDS = 3
 QUERIES_FOR_EACH_SEARCH = 4
-MOST_QUERIES = 600
+MOST_QUERIES = 400
 DISTRACTORS = 1500
 
 MILD = (Strengths(0, 0, 0.1), Strengths(0.1, 0.1, 0.1))
