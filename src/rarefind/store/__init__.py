@@ -19,6 +19,7 @@ from rarefind.store.read_only import ReadOnlyDatabase
 from rarefind.store.searches import Example, Searches, SearchRecord
 from rarefind.store.settings import Settings
 from rarefind.store.vectors import Vectors
+from rarefind.store.views import Views
 
 __all__ = [
     "CATALOG_NAME",
@@ -57,6 +58,7 @@ class Store:
             self.database = ReadOnlyDatabase(folder / CATALOG_NAME, cause)
         self.settings = Settings(self.database)
         self.images = Images(self.database, self.settings)
+        self.views = Views(self.database, self.settings)
         self.files = Files(self.database, self.settings)
         self.folders = Folders(self.database)
         self.metadata = Metadata(self.database, self.settings)
@@ -72,7 +74,7 @@ class Store:
                 "SELECT 1 FROM images UNION ALL SELECT 1 FROM searches LIMIT 1"
             ):
                 self.database.close()
-                for name in ("images", "regions", "cache"):
+                for name in ("images", "regions", "views", "cache"):
                     shutil.rmtree(self.folder / name, ignore_errors=True)
                 for path in self.folder.glob(f"{CATALOG_NAME}*"):
                     path.unlink()

@@ -1,7 +1,7 @@
 """Images and their regions: catalog rows, kept in step with the vector files."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rarefind.common.arrays import Mask, Rows, RowsLike
 from rarefind.store.database import Database
 from rarefind.store.settings import Settings, Version
-from rarefind.store.vectors import Vectors, checksums
+from rarefind.store.vectors import Vectors, checksums, view_vectors
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as fractions of the upright picture."""
@@ -53,6 +53,7 @@ class Snapshot:
     region_vectors: Vectors
     region_images: Rows
     """For each region, the row of its image."""
+    views: Mapping[str, Vectors]
     model: str | None
     """The token of the learned model in use."""
 
@@ -82,7 +83,9 @@ class Images:
             region_images = np.concatenate([known, added]) if len(added) else known
             model = self._database.value("SELECT token FROM models ORDER BY rowid DESC LIMIT 1")
             regions = self.vectors("regions")
-            return Snapshot(version, vectors, present, regions, region_images, model)
+            names = self._database.distinct("image_views", "view", start="")
+            views = {name: view_vectors(self._database, name, vectors.shape[1]) for name in names}
+            return Snapshot(version, vectors, present, regions, region_images, views, model)
 
     def vectors(self, kind: Kind) -> Vectors:
         count = self._database.value(f"SELECT coalesce(max(row) + 1, 0) FROM {kind}")

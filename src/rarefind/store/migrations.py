@@ -132,19 +132,19 @@ ALTER TABLE images ADD COLUMN first INTEGER REFERENCES images;
 CREATE INDEX images_by_first ON images (first) WHERE first IS NOT NULL;
 
 -- Further vectors of images, beside the whole picture's. `row` is the position in views/NAME/,
--- and an image's latest row counts. `method` names how the view is made.
-CREATE TABLE views (name TEXT PRIMARY KEY, dimensions INTEGER NOT NULL, method TEXT NOT NULL);
+-- and an image's latest row counts. A close-up has a `box`, and the `strength` of its change.
 CREATE TABLE image_views (
-    view TEXT NOT NULL REFERENCES views,
+    view TEXT NOT NULL,
     row INTEGER NOT NULL,
     image INTEGER NOT NULL REFERENCES images,
     checksum INTEGER NOT NULL,
     box TEXT,
+    strength REAL,
     PRIMARY KEY (view, row)
 ) WITHOUT ROWID;
 
 -- A search's examples, with their vectors so that it outlives their files. One with an `origin`
--- is a mark from a concept file.
+-- is a mark from a concept file. `views` holds its further vectors by name, as safetensors.
 CREATE TABLE examples (
     search TEXT NOT NULL REFERENCES searches,
     number INTEGER NOT NULL,
@@ -153,14 +153,8 @@ CREATE TABLE examples (
     preview BLOB,
     relevant INTEGER NOT NULL,
     origin TEXT,
+    views BLOB,
     PRIMARY KEY (search, number)
-);
-CREATE TABLE example_views (
-    search TEXT NOT NULL,
-    number INTEGER NOT NULL,
-    view TEXT NOT NULL,
-    vector BLOB NOT NULL,
-    PRIMARY KEY (search, number, view)
 );
 CREATE TABLE new_searches (
     key TEXT PRIMARY KEY,
@@ -210,7 +204,7 @@ def _to_version_2(database: Database) -> None:
             size = len(vectors) // len(images)
             preview = folder / "cache" / "examples" / f"{key.encode().hex()}-{number}.jpg"
             database.rows(
-                "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
                 *(key, number, vectors[number * size : (number + 1) * size], image),
                 *(preview.read_bytes() if os.path.isfile(preview) else None, *answer),
             )

@@ -5,10 +5,12 @@ import json
 import secrets
 import sqlite3
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
+
+import safetensors.numpy
 
 from rarefind.common.arrays import Floats
 from rarefind.errors import ConflictError, InvalidInputError, NotFoundError
@@ -45,6 +47,8 @@ class Example(NamedTuple):
     relevant: bool = True
     origin: Origin | None = None
     """How it was chosen, if it is a mark."""
+    views: Mapping[str, Floats] = {}
+    """Its further vectors. An indexed image has its own."""
 
 
 class Cutoff(NamedTuple):
@@ -95,10 +99,16 @@ class Searches:
                     json.dumps(search.options),
                 )
                 self._database.run_many(
-                    "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                     (
-                        (search.key, number, to_blob(vector), *details)
-                        for number, (vector, *details) in enumerate(search.new_examples)
+                        (
+                            search.key,
+                            number,
+                            to_blob(vector),
+                            *details,
+                            safetensors.numpy.save(dict(views)),
+                        )
+                        for number, (vector, *details, views) in enumerate(search.new_examples)
                     ),
                 )
 
@@ -107,12 +117,22 @@ class Searches:
         if search.new_examples:
             return [each for each in search.new_examples if (each.origin is not None) == carried]
         found = self._database.rows(
-            """SELECT vector, image, preview, relevant, origin FROM examples
+            """SELECT vector, image, preview, relevant, origin, views FROM examples
                WHERE search = ? AND (origin IS NOT NULL) = ? ORDER BY number""",
             search.key,
             carried,
         )
-        return [Example(from_blob(row[0]), *row[1:]) for row in found]
+        return [
+            Example(
+                from_blob(vector),
+                image,
+                preview,
+                bool(yes),
+                origin,
+                safetensors.numpy.load(views) if views else {},
+            )
+            for vector, image, preview, yes, origin, views in found
+        ]
 
     def get(self, key: str) -> SearchRecord | None:
         return next(iter(self._records("key = ?", key)), None)

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rarefind.common.arrays import Floats
 from rarefind.errors import StorageError
+from rarefind.store.database import Database
 from rarefind.store.disk import sync_directory
 
 SHARD_ROWS = 1 << 20
@@ -81,7 +82,7 @@ class Vectors:
 
     def write(self, start: int, stored: NDArray[np.float16]) -> None:
         """Put rows at `start` durably. Unlike a mapped write, this can report a full disk."""
-        self.folder.mkdir(exist_ok=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
         while len(stored):
             shard, offset = divmod(start, SHARD_ROWS)
             part, stored = stored[: SHARD_ROWS - offset], stored[SHARD_ROWS - offset :]
@@ -97,7 +98,7 @@ class Vectors:
 
     def restore_length(self) -> None:
         """Pad shards that were cut short or deleted, so that their other rows can be read."""
-        self.folder.mkdir(exist_ok=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
         for path, rows in self._extents():
             with path.open("ab") as file:
                 file.truncate(max(file.tell(), rows * self._row_bytes))
@@ -125,3 +126,8 @@ class Vectors:
             np.asarray(np.memmap(path, STORED_TYPE, "r", shape=(rows, self.shape[1])))
             for path, rows in self._extents()
         ]
+
+
+def view_vectors(database: Database, view: str, dimensions: int) -> Vectors:
+    count = database.value("SELECT max(row) + 1 FROM image_views WHERE view = ?", view)
+    return Vectors(database.path.with_name("views") / view, count or 0, dimensions)
