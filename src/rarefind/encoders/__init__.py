@@ -3,9 +3,13 @@
 from rarefind.encoders.base import Encoder, EncoderIdentity
 from rarefind.encoders.external import ExternalEncoder
 
-__all__ = ["DEFAULT_ENCODER", "Encoder", "EncoderIdentity", "load_encoder"]
+__all__ = ["DEFAULT_ENCODER", "Encoder", "EncoderIdentity", "is_pretrained", "load_encoder"]
 
 DEFAULT_ENCODER = "siglip2"
+
+
+def is_pretrained(name: str) -> bool:
+    return name not in ("classic", "external")
 
 
 def load_encoder(name: str, revision: str | None = None) -> Encoder:

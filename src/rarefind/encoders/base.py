@@ -4,7 +4,7 @@ import os
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,19 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float32]
 Pixels = NDArray[np.uint8]
+
+CLOSE_UP_SCALE = 192 / 224
+TILE_SCALE = 176 / 224
+SCALES = (1.0, CLOSE_UP_SCALE, TILE_SCALE)
+"""The input sides that a model can be run at, as shares of its own. Smaller ones ranked worse."""
+
+
+class Encoding(NamedTuple):
+    """What one pass of an encoder gives, (n, dimensions) each."""
+
+    vectors: Floats
+    textures: Floats | None = None
+    """What a middle layer saw anywhere in each picture: the mean of its standardised tokens."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,9 @@ class Encoder(Protocol):
     def reads_text(self) -> bool: ...
 
     @property
+    def has_texture(self) -> bool: ...
+
+    @property
     def side(self) -> int:
         """Pictures should be decoded so that both sides keep at least this many pixels."""
 
@@ -52,6 +68,9 @@ class Encoder(Protocol):
 
     def encode(self, pictures: Sequence["Image"]) -> Floats:
         """Turn upright RGB pictures of any size into (n, dimensions) vectors. Thread-safe."""
+
+    def encode_views(self, pictures: Sequence["Image"], scale: float = 1) -> Encoding:
+        """`encode`, with any textures. A smaller one of `SCALES` is quicker, where it is heeded."""
 
     def encode_text(self, text: str) -> Floats:
         """Turn a description into a (dimensions,) vector, or raise `EncoderError`."""

@@ -11,7 +11,7 @@ from rarefind.common.atomic import drafting
 from rarefind.errors import EncoderError
 
 # Raise this with any change to what is built, so that older builds are not picked up.
-_FORMAT = 1
+_FORMAT = 2
 
 
 def cache_folder() -> Path:

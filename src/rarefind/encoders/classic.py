@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from rarefind.descriptors import all_descriptors
-from rarefind.encoders.base import EncoderIdentity, usable_cores
+from rarefind.encoders.base import EncoderIdentity, Encoding, usable_cores
 from rarefind.errors import EncoderError
 
 DIMENSIONS = 702
@@ -19,7 +19,7 @@ class ClassicEncoder:
     """Describes pictures by `all_descriptors`, whose columns a model must standardise."""
 
     identity = EncoderIdentity("classic", "1", f"bilinear, short side {SHORT_SIDE}", DIMENSIONS)
-    reads_text = False
+    reads_text = has_texture = False
     side = SHORT_SIDE
     batch_size = 16
 
@@ -40,6 +40,9 @@ class ClassicEncoder:
             resized = [pictures[row].resize(size, Image.Resampling.BILINEAR) for row in rows]
             vectors[rows] = all_descriptors(np.stack([np.asarray(each) for each in resized]))
         return vectors
+
+    def encode_views(self, pictures: Sequence[Image.Image], scale: float = 1) -> Encoding:
+        return Encoding(self.encode(pictures))
 
     def encode_text(self, text: str) -> np.ndarray:
         raise EncoderError(

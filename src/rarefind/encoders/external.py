@@ -14,7 +14,7 @@ class ExternalEncoder:
     """Encodes nothing, and says what to do instead."""
 
     identity = EncoderIdentity("external", revision="", preprocessing="", dimensions=None)
-    reads_text = False
+    reads_text = has_texture = False
     side = 1
     batch_size = 1
     workers = 1
@@ -26,6 +26,9 @@ class ExternalEncoder:
         )
 
     def encode(self, pictures: Sequence["Image"]) -> NoReturn:
+        self.load()
+
+    def encode_views(self, pictures: Sequence["Image"], scale: float = 1) -> NoReturn:
         self.load()
 
     def encode_text(self, text: str) -> NoReturn:

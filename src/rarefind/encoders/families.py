@@ -28,8 +28,12 @@ _DEFAULTS = {
     "num_attention_heads": 12,
     "num_hidden_layers": 12,
 }
-_SIGLIP_DEFAULTS = _DEFAULTS | {"hidden_act": "gelu_pytorch_tanh", "max_position_embeddings": 64}
-_DINOV2_DEFAULTS = _DEFAULTS | {"hidden_act": "gelu", "use_swiglu_ffn": False}
+_SIGLIP_DEFAULTS = _DEFAULTS | {
+    "hidden_act": "gelu_pytorch_tanh",
+    "max_position_embeddings": 64,
+    "patch_size": 16,
+}
+_DINOV2_DEFAULTS = _DEFAULTS | {"hidden_act": "gelu", "patch_size": 14, "use_swiglu_ffn": False}
 # DINOv2 takes any multiple of its patch size. This is the side that its makers evaluate at.
 _DINOV2_SIDE = 224
 
@@ -42,6 +46,7 @@ class Shape:
     side: int
     dimensions: int
     reads_text: bool
+    patch: int | None = None  # its side; None for the family "other"
 
 
 def shape_of(checkpoint: Checkpoint) -> Shape | None:
@@ -49,10 +54,12 @@ def shape_of(checkpoint: Checkpoint) -> Shape | None:
     family = checkpoint.settings("config.json").get("model_type")
     if family == "siglip":
         config = siglip_config(checkpoint, "vision")
-        return Shape(family, config["image_size"], config["hidden_size"], reads_text=True)
+        side, width, patch = config["image_size"], config["hidden_size"], config["patch_size"]
+        return Shape(family, side, width, reads_text=True, patch=patch)
     if family == "dinov2":
-        width = _dinov2_config(checkpoint)["hidden_size"]
-        return Shape(family, _DINOV2_SIDE, width, reads_text=False)
+        config = _dinov2_config(checkpoint)
+        width, patch = config["hidden_size"], config["patch_size"]
+        return Shape(family, _DINOV2_SIDE, width, reads_text=False, patch=patch)
     return None
 
 

@@ -21,11 +21,11 @@ _ALIGNMENT = 1 << 16  # Windows maps a file in steps of this many bytes
 
 
 class Graph:
-    """A graph with one input of fixed shape, and one output."""
+    """A graph with one input and one output. A name in the input's shape is a length left open."""
 
     input: Value = "input"
 
-    def __init__(self, dtype: DTypeLike, shape: Sequence[int]) -> None:
+    def __init__(self, dtype: DTypeLike, shape: Sequence[int | str]) -> None:
         element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self._graph = onnx.GraphProto(name="tower")
         self._graph.input.append(helper.make_tensor_value_info(self.input, element, shape))

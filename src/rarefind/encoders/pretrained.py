@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rarefind.encoders import onnx_pictures
-from rarefind.encoders.base import EncoderIdentity, Floats, usable_cores
+from rarefind.encoders.base import EncoderIdentity, Encoding, Floats, usable_cores
 from rarefind.encoders.checkpoint import TOKENIZER_FILES, Checkpoint, find_checkpoint
 from rarefind.encoders.families import Shape, shape_of
 from rarefind.encoders.spot_check import PictureTower
 from rarefind.encoders.text import SiglipText
 from rarefind.encoders.torch_model import TorchModel, find_gpu, measure_shape
+from rarefind.encoders.towers import patches_across
 from rarefind.errors import EncoderError
 
 if TYPE_CHECKING:
@@ -25,13 +26,13 @@ _BUILT_IN = {
         "google/siglip2-base-patch16-224",
         "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
         (*_PICTURE_FILES, "tokenizer_config.json", "tokenizer.model"),
-        Shape("siglip", side=224, dimensions=768, reads_text=True),
+        Shape("siglip", side=224, dimensions=768, reads_text=True, patch=16),
     ),
     "dinov2": (
         "facebook/dinov2-small",
         "ed25f3a31f01632728cabb09d1542f84ab7b0056",
         _PICTURE_FILES,
-        Shape("dinov2", side=224, dimensions=384, reads_text=False),
+        Shape("dinov2", side=224, dimensions=384, reads_text=False, patch=14),
     ),
 }
 _RUNTIMES = ("auto", "onnx", "onnx-float32", "torch")
@@ -56,6 +57,7 @@ class PretrainedEncoder:
         preprocessing = f"whole picture, bilinear, {shape.side}x{shape.side}"
         self.identity = EncoderIdentity(name, checkpoint.revision, preprocessing, shape.dimensions)
         self.reads_text = shape.reads_text
+        self.has_texture = shape.family != "other"
         self.side = shape.side
         self.batch_size = _CPU_BATCH
         self.workers = usable_cores()
@@ -79,12 +81,19 @@ class PretrainedEncoder:
         self._picture_tower()
 
     def encode(self, pictures: Sequence["Image"]) -> Floats:
+        return self.encode_views(pictures).vectors
+
+    def encode_views(self, pictures: Sequence["Image"], scale: float = 1) -> Encoding:
         from PIL.Image import Resampling
 
-        if not pictures:
-            return np.empty((0, self._shape.dimensions), np.float32)
-        resized = (p.resize((self.side, self.side), Resampling.BILINEAR) for p in pictures)
-        return self._picture_tower()(np.stack([np.asarray(picture) for picture in resized]))
+        side, patch = self.side, self._shape.patch
+        if patch and scale != 1:
+            side = patch * patches_across(side, patch, scale)
+        outputs = np.empty((0, 1 + self.has_texture, self._shape.dimensions), np.float32)
+        if pictures:
+            resized = (picture.resize((side, side), Resampling.BILINEAR) for picture in pictures)
+            outputs = self._picture_tower()(np.stack([np.asarray(each) for each in resized]))
+        return Encoding(*np.ascontiguousarray(outputs.swapaxes(0, 1)))
 
     def encode_text(self, text: str) -> Floats:
         if not self.reads_text:

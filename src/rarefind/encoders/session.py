@@ -42,5 +42,5 @@ class Session:
             ) from error
 
     def run(self, source: Pixels | Floats) -> Floats:
-        vector: Floats = self._session.run(None, {"input": source})[0][0]
-        return vector
+        vectors: Floats = self._session.run(None, {"input": source})[0]
+        return vectors

@@ -9,7 +9,8 @@ import numpy as np
 
 from rarefind.encoders.base import Floats, Pixels
 
-PictureTower = Callable[[Pixels], Floats]  # (n, side, side, 3) -> (n, dimensions)
+PictureTower = Callable[[Pixels], Floats]
+"""(n, side, side, 3) -> (n, 1 or 2, dimensions): each picture's vector, and then any texture."""
 
 _LEAST_COSINE = 0.98
 _FIRST_CHECKS = 2
@@ -39,7 +40,7 @@ class SpotChecked:
         if self._trusted:
             vectors = self._fast(pixels)
             sound = np.isfinite(vectors).all()  # half precision can overflow
-            if sound and (not self._is_due(len(pixels)) or self._agrees(vectors[0], pixels[:1])):
+            if sound and (not self._is_due(len(pixels)) or self._agrees(vectors[0, 0], pixels)):
                 return vectors
         return self._exact(pixels)
 
@@ -51,8 +52,8 @@ class SpotChecked:
             self._unchecked = 0
             return True
 
-    def _agrees(self, vector: Floats, picture: Pixels) -> bool:
-        [truth] = self._exact(picture)
+    def _agrees(self, vector: Floats, pixels: Pixels) -> bool:
+        truth = self._exact(pixels[:1])[0, 0]
         lengths = np.linalg.norm(vector) * np.linalg.norm(truth)
         agrees = bool(vector @ truth > _LEAST_COSINE * lengths)
         with self._lock:

@@ -73,7 +73,7 @@ class SiglipText:
         self._session = Session(graph, packed=False)
 
     def __call__(self, text: str) -> Floats:
-        return self._session.run(self._weights.rows(TOKEN_TABLE, self._tokenizer.ids(text)))
+        return self._session.run(self._weights.rows(TOKEN_TABLE, self._tokenizer.ids(text))).ravel()
 
 
 def _open_tokenizer(path: Path) -> tuple[Callable[[str], list[int]], Callable[[str], Any]]:

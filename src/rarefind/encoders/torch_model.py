@@ -19,6 +19,7 @@ from rarefind.encoders.checkpoint import TOKENIZER_FILES, Checkpoint
 from rarefind.encoders.families import Shape, colour_statistics
 from rarefind.encoders.spot_check import PictureTower, SpotChecked
 from rarefind.encoders.text import check_length, tidy
+from rarefind.encoders.towers import texture_depth
 from rarefind.errors import EncoderError, RarefindError, import_extra
 
 _LINUX_GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # NVIDIA, AMD and WSL
@@ -44,7 +45,7 @@ def measure_shape(checkpoint: Checkpoint) -> Shape:
         model = TorchModel(checkpoint, "cpu", "other")
         side = _side(checkpoint)
         vectors = model.encode(np.zeros((1, side, side, 3), np.uint8))
-        shape = Shape("other", side, vectors.shape[1], model.reads_text)
+        shape = Shape("other", side, vectors.shape[-1], model.reads_text)
         (folder / "shape.json").write_text(json.dumps(asdict(shape)))
 
     folder = cached(f"{checkpoint.revision}/shape", measure)
@@ -86,8 +87,9 @@ class TorchModel:
         with self._explained(), torch.inference_mode():
             processed = self._process(pixels) if self._family == "other" else None
             with self._lock, torch.autocast(self._device, torch.float16, enabled=half):
-                inputs = processed.to(self._device) if processed else self._standardise(pixels)
-                return self._pooled(forward(**inputs))
+                if processed:
+                    return self._pooled(forward(**processed.to(self._device)))[:, None]
+                return self._with_texture(self._standardise(pixels))
 
     def encode_text(self, text: str) -> Floats:
         text, config = tidy(text), self._model.config
@@ -102,19 +104,29 @@ class TorchModel:
             inputs = inputs.convert_to_tensors("pt").to(self._device)
             return self._pooled(self._model.get_text_features(**inputs)).ravel()
 
+    def _with_texture(self, pixel_values: Any) -> Floats:
+        is_siglip = self._family == "siglip"
+        tower = self._model.vision_model if is_siglip else self._model
+        options = {"interpolate_pos_encoding": True} if is_siglip else {}  # DINOv2 always does
+        output = tower(pixel_values, output_hidden_states=True, **options)
+        tokens = output.hidden_states[texture_depth(tower.config.num_hidden_layers)].float()
+        patches = tokens if is_siglip else tokens[:, 1:]
+        textures = self._torch.nn.functional.layer_norm(patches, patches.shape[-1:]).mean(dim=1)
+        return np.stack([self._pooled(output), self._pooled(textures)], axis=1)
+
     def _process(self, pixels: Pixels) -> Any:
         """Apply a model's own preprocessing, except that it may neither resize nor crop."""
         return self._processor(
             list(pixels), do_resize=False, do_center_crop=False, return_tensors="pt"
         )
 
-    def _standardise(self, pixels: Pixels) -> dict[str, Any]:
+    def _standardise(self, pixels: Pixels) -> Any:
         """Do it on the device, which spares the decoding threads and moves a quarter the data."""
         values, mean, deviation = (
             self._torch.as_tensor(array, device=self._device)
             for array in (pixels, *self._colour_statistics)
         )
-        return {"pixel_values": ((values - mean) / deviation).permute(0, 3, 1, 2)}
+        return ((values - mean) / deviation).permute(0, 3, 1, 2)
 
     def _pooled(self, output: Any) -> Floats:
         if self._torch.is_tensor(output):

@@ -5,6 +5,15 @@ from dataclasses import dataclass
 from rarefind.encoders.base import Floats
 
 
+def texture_depth(blocks: int) -> int:
+    """How many blocks precede the texture. Fewer describe the lighting, and more the object."""
+    return 2 * blocks // 3
+
+
+def patches_across(side: int, patch: int, scale: float) -> int:
+    return round(side // patch * scale)
+
+
 @dataclass(frozen=True, eq=False)
 class Linear:
     """y = x @ weight.T + bias"""
@@ -57,7 +66,7 @@ class Block:
 class Patches:
     """Cuts a picture into square patches and makes a token of each."""
 
-    side: int  # of the picture
+    side: int  # of the picture, at full scale
     size: int  # of a patch
     projection: Linear  # of a patch's raw 0..255 values, in (row, column, colour) order
     positions: Floats  # (rows, columns, width); resampled if trained on another side

@@ -4,11 +4,14 @@ A graph takes one picture or text, so a vector cannot depend on its batch. A pic
 few hundred tokens already make the matrix products large enough to run at full speed.
 """
 
+import sys
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
 
+from rarefind.encoders.base import SCALES
 from rarefind.encoders.graph import FLOAT, Graph, Value
 from rarefind.encoders.towers import (
     AttentionPool,
@@ -18,6 +21,8 @@ from rarefind.encoders.towers import (
     Norm,
     Patches,
     Tower,
+    patches_across,
+    texture_depth,
 )
 from rarefind.errors import EncoderError
 
@@ -28,22 +33,34 @@ class Transformer:
     def __init__(self, tower: Tower) -> None:
         self.tower = tower
         if isinstance(tower.embedding, Patches):
-            self.graph = Graph(np.uint8, (tower.embedding.side, tower.embedding.side, 3))
+            self.graph = Graph(np.uint8, ("side", "side", 3))
         else:
             self.graph = Graph(np.float32, tower.embedding.shape)
         self.op = self.graph.op
 
     def save(self, folder: Path) -> None:
-        self.graph.save(self._vector(), folder)
-
-    def _vector(self) -> Value:
-        tower = self.tower
-        if isinstance(tower.embedding, Patches):
-            tokens = self._embed(tower.embedding)
+        """The output is a row for the vector, and for a picture one more for its texture."""
+        embedding, blocks = self.tower.embedding, self.tower.blocks
+        if isinstance(embedding, Patches):
+            depth = texture_depth(len(blocks))
+            tokens = reduce(self._block, blocks[:depth], self._embed(embedding))
+            texture = self._texture(tokens, embedding)
+            output = self.op("Concat", self._vector(tokens, depth), texture, axis=0)
         else:
-            tokens = self.op("Add", self.graph.input, tower.embedding)
-        for block in tower.blocks[:-1]:
-            tokens = self._block(tokens, block)
+            output = self._vector(self.op("Add", self.graph.input, embedding), 0)
+        self.graph.save(output, folder)
+
+    def _texture(self, tokens: Value, patches: Patches) -> Value:
+        """A few tokens are tens of times longer than the rest, so each is standardised first."""
+        if patches.class_token is not None:
+            tokens = self.op("Slice", tokens, [1], [sys.maxsize])
+        standardised = self.op("LayerNormalization", tokens, np.ones_like(patches.projection.bias))
+        return self.op("ReduceMean", standardised, [0])
+
+    def _vector(self, tokens: Value, depth: int) -> Value:
+        """From the tokens that have passed `depth` blocks."""
+        tower = self.tower
+        tokens = reduce(self._block, tower.blocks[depth:-1], tokens)
         if isinstance(tower.pooling, AttentionPool):
             tokens = self._normalise(self._block(tokens, tower.blocks[-1]), tower.norm)
             vector = self._pool(tokens, tower.pooling)
@@ -63,20 +80,30 @@ class Transformer:
         return self.op("LayerNormalization", tokens, norm.gain, norm.bias, epsilon=norm.epsilon)
 
     def _embed(self, patches: Patches) -> Value:
-        size, grid = patches.size, patches.side // patches.size
-        pixels = self.op("Slice", self.graph.input, [0, 0], [grid * size] * 2)
-        pixels = self.op("Reshape", pixels, [grid, size, grid, size * 3])
-        pixels = self.op("Transpose", pixels, perm=[0, 2, 1, 3])
-        pixels = self.op("Cast", self.op("Reshape", pixels, [grid**2, -1]), to=FLOAT)
-        trained = patches.positions.transpose(2, 0, 1)[None]
-        # ONNX's cubic resampling is PyTorch's bicubic, and changes nothing at the same size.
-        sizes = [*trained.shape[:2], grid, grid]
-        planes = self.op("Resize", trained, "", "", sizes, mode="cubic")
-        positions = self.op("Transpose", self.op("Reshape", planes, [-1, grid**2]))
+        size = patches.size
+        across = self.op("Div", self.op("Shape", self.graph.input, end=1), [size])
+        pixels = self.op("Slice", self.graph.input, [0, 0], self.op("Mul", across, [size, size]))
+        shape = self.op("Concat", across, [size], across, [size * 3], axis=0)
+        pixels = self.op("Transpose", self.op("Reshape", pixels, shape), perm=[0, 2, 1, 3])
+        pixels = self.op("Cast", self.op("Reshape", pixels, [-1, size * size * 3]), to=FLOAT)
+        positions = self._positions(patches, across)
         tokens = self.op("Add", self._linear(pixels, patches.projection), positions)
         if patches.class_token is None:
             return tokens
         return self.op("Concat", patches.class_token[None], tokens, axis=0)
+
+    def _positions(self, patches: Patches, across: Value) -> Value:
+        """Cut from a table for all scales, which is resampled once, as the graph is opened."""
+        trained = self.op("Identity", patches.positions.transpose(2, 0, 1)[None])
+        width = patches.positions.shape[-1]
+        grids = sorted({patches_across(patches.side, patches.size, scale) for scale in SCALES})
+        # ONNX's cubic resampling is PyTorch's bicubic, and changes nothing at the same size.
+        planes = [self.op("Resize", trained, "", "", [1, width, n, n], mode="cubic") for n in grids]
+        columns = [self.op("Reshape", each, [width, -1]) for each in planes]
+        table = self.op("Transpose", self.op("Concat", *columns, axis=1))
+        ends = np.cumsum([n * n * (n in grids) for n in range(grids[-1] + 1)])
+        end = self.op("Gather", ends, across)
+        return self.op("Slice", table, self.op("Sub", end, self.op("Mul", across, across)), end)
 
     def _block(self, tokens: Value, block: Block, only: int | None = None) -> Value:
         """With `only`, compute just that token's output."""
