@@ -90,7 +90,7 @@ class Collection:
         return f"Collection({str(self.path)!r}, {len(self):,} images)"
 
     def close(self) -> None:
-        self._store.database.close()
+        self._store.close()
 
     def discard_if_empty(self) -> None:
         """Delete the collection if it holds no image and no search."""
@@ -180,7 +180,8 @@ class Collection:
         paths = itertools.chain.from_iterable(map(as_list, sources))
         found = Sources.find(paths) if sources else None
         with self._changing(progress):
-            return index(self._store, found, self._workers(client), progress, tiles=tiles)
+            workers = self._workers(client)
+            return index(self._store, found, self._encoder, workers, progress, tiles=tiles)
 
     def tile_cost(self, *folders: PathLike) -> "TileCost":
         """What adding tiles to the images indexed so far would take, in some folders or all."""

@@ -5,17 +5,17 @@ from hypothesis import strategies as st
 
 from rarefind import Collection, Region
 from rarefind.errors import InvalidInputError
-from rarefind.indexing.tiles import tile_boxes
+from rarefind.indexing.tiles import grid_boxes
 from tests.pictures import picture, save_picture
 
 
 @given(st.integers(1, 40_000), st.integers(1, 40_000), st.floats(0, 1), st.floats(0, 1))
-def test_tiles_cover_the_picture_or_there_are_none(width, height, x, y):
-    boxes = np.array(tile_boxes(width, height)).reshape(-1, 4)
+def test_a_grid_covers_the_picture_or_there_is_none(width, height, x, y):
+    boxes = np.array(grid_boxes(width, height)).reshape(-1, 4)
     assert len(boxes) <= 128
     assert ((boxes >= 0) & (boxes <= 1)).all()
     covers = (boxes[:, :2] <= (x, y)).all(axis=1) & (boxes[:, 2:] >= (x, y)).all(axis=1)
-    assert covers.any() == (min(width, height) >= 224 and width * height >= 448**2)
+    assert covers.any() == (min(width, height) >= 224 and width * height >= 896**2)
 
 
 def test_tiles_are_added_to_one_folder_at_the_cost_shown(photos, folder, encoded):

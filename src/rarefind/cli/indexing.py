@@ -65,7 +65,8 @@ def index(
             report.skipped = tiling.skipped
     if as_json:
         return print_json(report)
-    counts = [f"{n:,} {name}" for name, n in vars(report).items() if isinstance(n, int) and n]
+    numbers = {name.replace("_", "-"): n for name, n in vars(report).items() if isinstance(n, int)}
+    counts = [f"{n:,} {name}" for name, n in numbers.items() if n]
     counts += [f"{len(report.skipped):,} skipped"] if report.skipped else []
     print(f"{', '.join(counts) or 'No pictures found'}; {counted(len(photos), 'image')} in all.")
     for line in _skipped_lines(report.skipped, _SKIPPED_SHOWN):

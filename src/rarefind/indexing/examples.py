@@ -13,6 +13,7 @@ from rarefind.errors import InvalidInputError, NotFoundError, UnreadableImageErr
 from rarefind.media.sources import file_path, open_file, reason, stamp_of
 from rarefind.store import Box, Example, Store
 from rarefind.store.images import WHOLE_BOX
+from rarefind.store.views import TEXTURE
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -66,7 +67,9 @@ def _example(store: Store, encoder: Encoder, example: ExampleLike) -> Example:
         raise InvalidInputError(f"An example is an id, a path or a picture, not {source!r:.60}.")
     with _reading(source) as stream:
         [picture] = crops(stream, [WHOLE_BOX if box is None else checked_box(box)], encoder.side)
-    return Example(encoder.encode([picture])[0], preview=small_jpeg(picture, _PREVIEW_SIDE))
+    vectors, textures = encoder.encode_views([picture])
+    views = {} if textures is None else {TEXTURE: textures[0]}
+    return Example(vectors[0], preview=small_jpeg(picture, _PREVIEW_SIDE), views=views)
 
 
 def _indexed_row(store: Store, name: ImageName) -> int | None:

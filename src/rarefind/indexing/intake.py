@@ -10,11 +10,11 @@ from rarefind.indexing.jobs import Encoded, Failure, Identified, encode_files, i
 from rarefind.indexing.moves import Moves
 from rarefind.indexing.report import IndexReport, OnProgress, Progress
 from rarefind.indexing.scan import Backlog
-from rarefind.indexing.workers import Workers
+from rarefind.indexing.workers import COMMIT_SECONDS, Workers
 from rarefind.media.sources import File
 from rarefind.store import FileRecord, Store
+from rarefind.store.views import TEXTURE, ViewRecord
 
-COMMIT_SECONDS = 0.5
 _COMMIT_FILES = 8192
 
 
@@ -79,6 +79,7 @@ class Intake:
         self._encoded, self._recognised, self._failed = [], [], []
         if encoded or recognised or failed:
             vanished = self._moves.explain(recognised)
+            self._store.sketches.add({e.record.appearance: e.sketch for e in encoded if e.sketch})
             with self._store.database.writing():
                 files, new_rows = self._add_images(encoded)
                 files += [FileRecord(*file, row) for file, row in recognised]
@@ -89,13 +90,15 @@ class Intake:
 
     def _add_images(self, encoded: list[Encoded]) -> tuple[list[FileRecord], range]:
         images = self._store.images
-        rows = images.rows_of(record.id for record, _ in encoded)  # Another process may be ahead.
-        new = [(record, vector) for record, vector in encoded if record.id not in rows]
-        new_rows = images.add([record for record, _ in new], np.array([v for _, v in new]))
-        rows.update(zip((record.id for record, _ in new), new_rows, strict=True))
+        rows = images.rows_of(each.record.id for each in encoded)  # Another process may be ahead.
+        new = [each for each in encoded if each.record.id not in rows]
+        new_rows = images.add([each.record for each in new], np.array([e.vector for e in new]))
+        if textures := [each.texture for each in new if each.texture is not None]:
+            self._store.views.add(TEXTURE, list(map(ViewRecord, new_rows)), np.array(textures))
+        rows.update(zip((each.record.id for each in new), new_rows, strict=True))
         files = [
             FileRecord(*file, rows[record.id])
-            for record, _ in encoded
+            for record, *_ in encoded
             for file in self._files_by_id.pop(record.id)
         ]
         self._report.added += len(encoded)

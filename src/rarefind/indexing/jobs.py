@@ -4,22 +4,28 @@ They never touch the collection, and return what is wrong with a file as data.
 """
 
 import hashlib
-from collections.abc import Sequence
-from typing import NamedTuple
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from rarefind.encoders import Encoder
+from rarefind.encoders import Encoder, is_pretrained
+from rarefind.encoders.base import CLOSE_UP_SCALE, Floats
 from rarefind.errors import EncoderError, UnreadableImageError
-from rarefind.indexing.tiles import tile_boxes
+from rarefind.indexing.tiles import cut_tiles
 from rarefind.media.crops import crops
-from rarefind.media.decode import decode
+from rarefind.media.decode import Picture, decode
+from rarefind.media.sketches import colour_sketch, grey_levels, grey_sketch
 from rarefind.media.sources import File, open_file, reason
 from rarefind.store import Box, ImageRecord
+from rarefind.store.views import LatestView
 
-SKETCH_SIDE = 8
+Result = TypeVar("Result")
+Stored = NDArray[np.float16]
 
 
 class Failure(NamedTuple):
@@ -37,15 +43,49 @@ class Identified(NamedTuple):
     id: str
 
 
+class Encoded(NamedTuple):
+    record: ImageRecord
+    vector: Stored
+    texture: Stored | None
+    sketch: bytes | None
+    """The grey one, if the encoder gives close-ups."""
+
+
 class RegionJob(NamedTuple):
     file: File
     image: int
     boxes: Sequence[Box] | None
     """None asks for the picture's tiles."""
+    scale: float = 1
 
 
-Encoded = tuple[ImageRecord, NDArray[np.float16]]
-EncodedRegions = tuple[Sequence[Box], NDArray[np.float16]]
+class EncodedRegion(NamedTuple):
+    box: Box
+    vector: Stored
+    texture: Stored | None
+
+
+class SketchJob(NamedTuple):
+    file: File
+    image: int
+    side: int
+    """The encoder's, so that the sketch is the one that `encode_files` gives."""
+
+
+class ChangeJob(NamedTuple):
+    file: File
+    image: int
+    basis: int
+    sketches: Sequence[bytes]
+    """The frame's grey sketch, and then those of its references."""
+    before: LatestView | None
+
+
+class Change(NamedTuple):
+    box: Box | None
+    strength: float | None
+    vector: Stored | None
+    """None if there is no box, or it is where it was before."""
 
 
 def identify_files(files: Sequence[File]) -> list[str | Failure]:
@@ -65,55 +105,108 @@ def identify_files(files: Sequence[File]) -> list[str | Failure]:
 
 def encode_files(encoder: Encoder, files: Sequence[Identified]) -> list[Encoded | Failure]:
     results: list[Encoded | Failure] = []
-    for start in range(0, len(files), encoder.batch_size):
-        decoded = [_decode(job, encoder.side) for job in files[start : start + encoder.batch_size]]
-        pictures = [each[1] for each in decoded if not isinstance(each, Failure)]
-        vectors = iter(_encode(encoder, pictures))
-        results += [d if isinstance(d, Failure) else (d[0], next(vectors)) for d in decoded]
+    is_sketched = is_pretrained(encoder.identity.name)
+    for batch in _batches(files, encoder.batch_size):
+        pictures = [_read(job.file, partial(decode, side=encoder.side)) for job in batch]
+        outputs = iter(_encode(encoder, [p.image for p in pictures if isinstance(p, Picture)]))
+        for job, picture in zip(batch, pictures, strict=True):
+            if isinstance(picture, Failure):
+                results.append(picture)
+            else:
+                sketch = grey_sketch(picture.image) if is_sketched else None
+                results.append(Encoded(_record(job.id, picture), *next(outputs), sketch))
     return results
 
 
-def _decode(job: Identified, side: int) -> tuple[ImageRecord, Image.Image] | Failure:
-    try:
-        with open_file(*job.file) as stream:
-            picture = decode(stream, side)
-    except (OSError, UnreadableImageError) as error:
-        return Failure.of(error)
-    record = ImageRecord(
-        job.id,
+def _record(image_id: str, picture: Picture) -> ImageRecord:
+    return ImageRecord(
+        image_id,
         picture.width,
         picture.height,
         picture.taken.isoformat(timespec="seconds") if picture.taken else None,
         picture.camera,
         picture.pixel_digest,
-        picture.image.resize((SKETCH_SIDE, SKETCH_SIDE), Image.Resampling.BOX).tobytes(),
+        colour_sketch(picture.image),
     )
-    return record, picture.image
 
 
-def encode_regions(encoder: Encoder, jobs: Sequence[RegionJob]) -> list[EncodedRegions | Failure]:
-    results: list[EncodedRegions | Failure] = []
-    for job in jobs:
-        try:
-            with open_file(*job.file) as stream:
-                boxes = job.boxes
-                if boxes is None:
-                    picture = decode(stream, 1)
-                    boxes = tile_boxes(picture.width, picture.height)
-                    stream.seek(0)
-                pictures = crops(stream, boxes, encoder.side)
-        except (OSError, UnreadableImageError) as error:
-            results.append(Failure.of(error))
-        else:
-            results.append((boxes, _encode(encoder, pictures)))
+def encode_regions(
+    encoder: Encoder, jobs: Sequence[RegionJob]
+) -> list[list[EncodedRegion] | Failure]:
+    """A GPU's batches are filled across jobs, as far as they have one scale."""
+    results: list[list[EncodedRegion] | Failure] = []
+    for scale, alike in itertools.groupby(jobs, lambda job: job.scale):
+        side = round(encoder.side * scale)
+        for batch in _batches(list(alike), encoder.batch_size):
+            cuts = [_read(job.file, partial(_cut, job.boxes, side)) for job in batch]
+            parts = [part for cut in cuts if isinstance(cut, dict) for part in cut.values()]
+            outputs = iter(_encode(encoder, parts, scale))
+            results += [
+                [EncodedRegion(box, *next(outputs)) for box in cut]
+                if isinstance(cut, dict)
+                else cut
+                for cut in cuts
+            ]
     return results
 
 
-def _encode(encoder: Encoder, pictures: Sequence[Image.Image]) -> NDArray[np.float16]:
-    if not pictures:
-        return np.empty((0, 0), np.float16)
-    steps = range(0, len(pictures), encoder.batch_size)
-    vectors = np.concatenate([encoder.encode(pictures[i : i + encoder.batch_size]) for i in steps])
-    if not (np.abs(vectors) <= np.finfo(np.float16).max).all():
-        raise EncoderError(f"{encoder.identity.name} gave values that are NaN or beyond float16.")
-    return vectors.astype(np.float16)
+def _cut(boxes: Sequence[Box] | None, side: int, stream: BinaryIO) -> dict[Box, Image.Image]:
+    if boxes is None:
+        return cut_tiles(stream, side)
+    return dict(zip(boxes, crops(stream, boxes, side), strict=True))
+
+
+def sketch_files(jobs: Sequence[SketchJob]) -> list[bytes | Failure]:
+    pictures = (_read(job.file, partial(decode, side=job.side)) for job in jobs)
+    return [each if isinstance(each, Failure) else grey_sketch(each.image) for each in pictures]
+
+
+def encode_changes(encoder: Encoder, jobs: Sequence[ChangeJob]) -> list[Change | Failure]:
+    from rarefind.descriptors.changes import find_change
+
+    found = [find_change([grey_levels(sketch) for sketch in job.sketches]) for job in jobs]
+    moved = {
+        job.image: RegionJob(job.file, job.image, [box], CLOSE_UP_SCALE)
+        for job, (box, _) in zip(jobs, found, strict=True)
+        if box and not (job.before and job.before.box == box)
+    }
+    encoded = dict(zip(moved, encode_regions(encoder, [*moved.values()]), strict=True))
+    results: list[Change | Failure] = []
+    for job, (box, strength) in zip(jobs, found, strict=True):
+        if isinstance(regions := encoded.get(job.image), Failure):
+            results.append(regions)
+        else:
+            results.append(Change(box, strength, regions[0].vector if regions else None))
+    return results
+
+
+def _batches(jobs: Sequence[Result], size: int) -> Iterator[Sequence[Result]]:
+    return (jobs[start : start + size] for start in range(0, len(jobs), size))
+
+
+def _read(file: File, read: Callable[[BinaryIO], Result]) -> Result | Failure:
+    try:
+        with open_file(*file) as stream:
+            return read(stream)
+    except (OSError, UnreadableImageError) as error:
+        return Failure.of(error)
+
+
+def _encode(
+    encoder: Encoder, pictures: Sequence[Image.Image], scale: float = 1
+) -> list[tuple[Stored, Stored | None]]:
+    """The vector and any texture of each picture."""
+
+    def stored(values: Floats) -> Stored:
+        if not (np.abs(values) <= np.finfo(np.float16).max).all():
+            name = encoder.identity.name
+            raise EncoderError(f"{name} gave values that are NaN or beyond float16.")
+        return values.astype(np.float16)
+
+    outputs: list[tuple[Stored, Stored | None]] = []
+    for batch in _batches(pictures, encoder.batch_size):
+        vectors, textures = encoder.encode_views(batch, scale)
+        outputs += itertools.zip_longest(
+            stored(vectors), () if textures is None else stored(textures)
+        )
+    return outputs

@@ -1,6 +1,5 @@
 """Encode parts of pictures: tiles, and boxes from a detector."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,12 +8,12 @@ import numpy as np
 from rarefind.catalog.lookup import intact_file, name_of
 from rarefind.catalog.records import Skipped
 from rarefind.common.arrays import Rows
+from rarefind.encoders.base import TILE_SCALE
 from rarefind.errors import InvalidInputError
-from rarefind.indexing.intake import COMMIT_SECONDS
-from rarefind.indexing.jobs import EncodedRegions, Failure, RegionJob, encode_regions
+from rarefind.indexing.jobs import EncodedRegion, Failure, RegionJob, encode_regions
 from rarefind.indexing.report import IndexReport, OnProgress, Progress
-from rarefind.indexing.tiles import tile_boxes
-from rarefind.indexing.workers import Workers
+from rarefind.indexing.tiles import count_tiles
+from rarefind.indexing.workers import Workers, in_commits
 from rarefind.store import Box, Store
 
 _ROWS_AT_ONCE = 1024
@@ -22,7 +21,7 @@ _ROWS_AT_ONCE = 1024
 
 @dataclass(frozen=True)
 class TileCost:
-    """What tiling would take. Encoding a tile takes as long as encoding a picture."""
+    """What tiling would take at most."""
 
     pictures: int
     tiles: int
@@ -40,7 +39,7 @@ def untiled_rows(store: Store, folders: Sequence[str] | None) -> Rows:
 
 
 def tile_cost(store: Store, rows: Rows) -> TileCost:
-    counts = [(len(tile_boxes(w, h)), n) for w, h, n in store.images.count_by_size(rows)]
+    counts = [(count_tiles(w, h), n) for w, h, n in store.images.count_by_size(rows)]
     tiles = sum(each * pictures for each, pictures in counts)
     pictures = sum(pictures for each, pictures in counts if each)
     return TileCost(pictures, tiles, tiles * 2 * (store.settings.get("dimensions") or 0))
@@ -54,36 +53,33 @@ def add_tiles(
     on_progress: OnProgress,
 ) -> None:
     """Tile these images. An interrupted run keeps the pictures that it finished."""
-    finished: list[tuple[int, EncodedRegions]] = []
 
     def jobs() -> Iterator[RegionJob]:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = rows[start : start + _ROWS_AT_ONCE].tolist()
-            boxes = {
-                row: tile_boxes(image.width, image.height) if image.width and image.height else None
+            small = {
+                row
                 for row, image in zip(part, store.images.records(part), strict=True)
+                if image.width and image.height and not count_tiles(image.width, image.height)
             }
-            store.images.set_tiled([row for row in part if boxes[row] == []])
-            yield from region_jobs(store, {r: b for r, b in boxes.items() if b != []}, report)
+            store.images.set_tiled(list(small))
+            large = dict.fromkeys(row for row in part if row not in small)
+            yield from (job._replace(scale=TILE_SCALE) for job in region_jobs(store, large, report))
 
-    def commit() -> None:
-        with store.database.writing():
-            report.regions += _store_regions(store, finished)
-            store.images.set_tiled([row for row, _ in finished])
-        finished.clear()
-
-    total, commit_time = tile_cost(store, rows).pictures, time.monotonic()
+    done, total = 0, tile_cost(store, rows).pictures
     on_progress(Progress("tiling", 0, total))
-    for done, (job, result) in enumerate(workers.encode(encode_regions, jobs(), alone=True), 1):
-        if isinstance(result, Failure):
-            report.skipped.append(Skipped(job.file.path, result.reason))
-        else:
-            finished.append((job.image, result))
-        if time.monotonic() - commit_time > COMMIT_SECONDS:
-            commit()
-            commit_time = time.monotonic()
-            on_progress(Progress("tiling", done, max(done, total)))
-    commit()
+    for batch in in_commits(workers.encode(encode_regions, jobs(), alone=True)):
+        finished = []
+        for job, result in batch:
+            if isinstance(result, Failure):
+                report.skipped.append(Skipped(job.file.path, result.reason))
+            else:
+                finished.append((job.image, result))
+        with store.database.writing():
+            report.regions += _store_regions(store, finished, TILE_SCALE)
+            store.images.set_tiled([row for row, _ in finished])
+        done += len(batch)
+        on_progress(Progress("tiling", done, max(done, total)))
 
 
 def add_boxes(
@@ -122,13 +118,16 @@ def _new_boxes(store: Store, row: int, boxes: Sequence[Box]) -> list[Box]:
     return [box for box in dict.fromkeys(boxes) if box not in known]
 
 
-def _store_regions(store: Store, finished: Sequence[tuple[int, EncodedRegions]]) -> int:
+def _store_regions(
+    store: Store, finished: Sequence[tuple[int, list[EncodedRegion]]], scale: float = 1
+) -> int:
     regions, vectors = [], []
-    for row, (boxes, encoded) in finished:
-        for box in _new_boxes(store, row, boxes):  # Another process may be ahead.
+    for row, encoded in finished:
+        by_box = {region.box: region.vector for region in encoded}
+        for box in _new_boxes(store, row, list(by_box)):  # Another process may be ahead.
             regions.append((row, box))
-            vectors.append(encoded[boxes.index(box)])
-    store.images.add_regions(regions, np.array(vectors))
+            vectors.append(by_box[box])
+    store.images.add_regions(regions, np.array(vectors), scale)
     return len(regions)
 
 

@@ -21,12 +21,18 @@ class IndexReport:
     """Images whose last file disappeared. They keep their vectors and marks."""
     regions: int = 0
     """Tiles or boxes that were encoded."""
+    close_ups: int = 0
+    """Close-ups that were encoded, of what changed in the frames of fixed cameras."""
+    upgraded: int = 0
+    """Images from an earlier release that were encoded again, for the views that they lacked."""
     skipped: list[Skipped] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Progress:
-    stage: Literal["scanning", "encoding", "tiling", "importing", "finishing"]
+    stage: Literal[
+        "scanning", "encoding", "upgrading", "comparing", "tiling", "importing", "finishing"
+    ]
     done: int
     total: int | None
 

@@ -1,19 +1,21 @@
-"""One run of `index`: scan, encode what is new, and tile where tiles are wanted."""
+"""One run of `index`: scan, encode what is new, update views, and tile where tiles are wanted."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 
 from rarefind.catalog.records import Skipped
+from rarefind.encoders import Encoder, is_pretrained
 from rarefind.errors import InvalidInputError, NotFoundError
 from rarefind.indexing.intake import Intake
 from rarefind.indexing.moves import Moves
 from rarefind.indexing.regions import add_tiles, untiled_rows
 from rarefind.indexing.report import IndexReport, OnProgress
 from rarefind.indexing.scan import Backlog, Scan
+from rarefind.indexing.views import update_views
 from rarefind.indexing.workers import Workers
 from rarefind.media.formats import IMAGE_SUFFIXES, UNSUPPORTED
 from rarefind.media.sources import PathLike, file_paths, folder_path, is_folder, stamp_of
@@ -45,7 +47,13 @@ class Sources:
 
 
 def index(
-    store: Store, sources: Sources | None, workers: Workers, on_progress: OnProgress, *, tiles: bool
+    store: Store,
+    sources: Sources | None,
+    encoder: Callable[[], Encoder],
+    workers: Workers,
+    on_progress: OnProgress,
+    *,
+    tiles: bool,
 ) -> IndexReport:
     """Index `sources`, or with None every folder indexed so far that is online."""
     report = IndexReport()
@@ -72,6 +80,8 @@ def index(
                 store.folders.remove("indexed", folder)
     if lost := list(scan.images_that_lost_a_file - moves.replaced_images):
         report.missing = int((~store.images.snapshot().present[lost]).sum())
+    if is_pretrained(store.settings.get("encoder")["name"]):
+        update_views(store, encoder, workers, report, on_progress)
 
     rows = untiled_rows(store, None if store.settings.get("tiles") else store.folders.all("tiled"))
     if tiles and sources.files:

@@ -1,17 +1,22 @@
 """Looking after a collection: moved drives, dropped folders and damaged files."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from rarefind.catalog.folders import indexed_folder
 from rarefind.catalog.lookup import intact_file
+from rarefind.encoders.base import CLOSE_UP_SCALE
 from rarefind.errors import InvalidInputError, NotFoundError, StorageError
 from rarefind.indexing.moves import follow_folder
 from rarefind.indexing.workers import Workers
 from rarefind.media.sources import PathLike, Stamp, folder_path, is_folder
 from rarefind.media.walk import list_directory
-from rarefind.store import FileRecord, Store
+from rarefind.store import Box, FileRecord, Store
 from rarefind.store.images import KINDS, WHOLE_BOX, Kind
+from rarefind.store.views import CLOSE_UP, TEXTURE
 
 _CLOCK_GRAIN_NS = 2_000_000_000  # FAT and some network drives round times to two seconds.
 _ROWS_AT_ONCE = 65536
@@ -105,6 +110,7 @@ def check(store: Store, workers: Workers) -> CheckReport:
     store.files.retry_skipped()
     store.settings.advance_version(new_lineage=True)  # So that other processes start afresh too.
     store.cache.clear()
+    store.sketches.clear()
     return report
 
 
@@ -126,22 +132,28 @@ def _rebuild(
     """Encode damaged vectors again, or zero those whose pictures are not at hand."""
     from rarefind.indexing.jobs import Failure, RegionJob, encode_regions
 
-    images, boxes = rows, [WHOLE_BOX] * len(rows)
+    images = store.images.owners(kind, rows)
+    boxes: Sequence[Box | None] = [WHOLE_BOX] * len(rows)
+    scales = [1.0] * len(rows)
     if kind == "regions":
-        images, boxes = (
-            store.images.snapshot().region_images[rows].tolist(),
-            store.images.boxes(rows),
-        )
+        boxes, scales = store.images.boxes(rows), store.images.scales(rows)
+    elif kind == CLOSE_UP:
+        boxes, scales = store.views.boxes(kind, rows), [CLOSE_UP_SCALE] * len(rows)
     can_encode = store.settings.get("encoder")["name"] != "external"
     jobs = {
-        row: RegionJob(file, image, [box])
-        for row, image, box in zip(rows, images, boxes, strict=True)
-        if can_encode and (file := intact_file(store, image))
+        row: RegionJob(file, image, [box], scale)
+        for row, image, box, scale in zip(rows, images, boxes, scales, strict=True)
+        if box and can_encode and (file := intact_file(store, image))
     }
     lost = dict(zip(rows, images, strict=True))
+    for row in (row for row, box in zip(rows, boxes, strict=True) if box is None):
+        store.images.rewrite(kind, row, np.zeros(store.settings.get("dimensions"), np.float16))
+        del lost[row]
     for row, (_, result) in zip(jobs, workers.encode(encode_regions, jobs.values()), strict=True):
         if not isinstance(result, Failure):
-            store.images.rewrite(kind, row, result[1][0])
+            store.images.rewrite(
+                kind, row, result[0].texture if kind == TEXTURE else result[0].vector
+            )
             del lost[row]
     for row in lost:
         store.images.rewrite(kind, row, None)

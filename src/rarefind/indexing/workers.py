@@ -14,6 +14,7 @@ from rarefind.media.sources import File, is_url
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+COMMIT_SECONDS = 0.5
 _BATCHES_A_SECOND = 20
 _LARGEST_BATCH = 512
 _DOWNLOAD_THREADS = 6
@@ -65,6 +66,18 @@ class Threads:
             return encoder.workers, 1 if alone else encoder.batch_size
 
         return _in_threads(lambda batch: function(self._encoder(), batch), jobs, prepare)
+
+
+def in_commits(results: Iterable[Result]) -> Iterator[list[Result]]:
+    """Gather results into batches, so that the catalog is written only now and then."""
+    batch, started = [], time.monotonic()
+    for result in results:
+        batch.append(result)
+        if time.monotonic() - started > COMMIT_SECONDS:
+            yield batch
+            batch, started = [], time.monotonic()
+    if batch:
+        yield batch
 
 
 def file_of(job: Any) -> File:

@@ -18,6 +18,10 @@ def crops(stream: BinaryIO, boxes: Sequence[tuple[float, ...]], side: int) -> li
         return []
     smallest = min(max(right - left, bottom - top) for left, top, right, bottom in boxes)
     image = decode(stream, min(math.ceil(side / smallest), _LARGEST_DECODED_SIDE)).image
-    scaled = np.array(boxes) * (image.size * 2)
+    return cut(image, boxes)
+
+
+def cut(image: Image.Image, boxes: Sequence[tuple[float, ...]]) -> list[Image.Image]:
+    scaled = np.reshape(boxes, (-1, 4)) * (image.size * 2)
     corners = np.hstack([np.floor(scaled[:, :2]), np.ceil(scaled[:, 2:])]).astype(int)
     return [image.crop(tuple(corner)) for corner in corners.tolist()]

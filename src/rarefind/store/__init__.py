@@ -18,6 +18,7 @@ from rarefind.store.models import Models
 from rarefind.store.read_only import ReadOnlyDatabase
 from rarefind.store.searches import Example, Searches, SearchRecord
 from rarefind.store.settings import Settings
+from rarefind.store.sketches import GreySketches
 from rarefind.store.vectors import Vectors
 from rarefind.store.views import Views
 
@@ -66,6 +67,11 @@ class Store:
         self.marks = Marks(self.database)
         self.models = Models(self.database, self.settings)
         self.cache = Cache(folder / "cache")
+        self.sketches = GreySketches(folder)
+
+    def close(self) -> None:
+        self.sketches.close()
+        self.database.close()
 
     def discard_if_empty(self) -> None:
         """Delete a collection that holds no image and no search."""
@@ -74,6 +80,7 @@ class Store:
                 "SELECT 1 FROM images UNION ALL SELECT 1 FROM searches LIMIT 1"
             ):
                 self.database.close()
+                self.sketches.clear()
                 for name in ("images", "regions", "views", "cache"):
                     shutil.rmtree(self.folder / name, ignore_errors=True)
                 for path in self.folder.glob(f"{CATALOG_NAME}*"):

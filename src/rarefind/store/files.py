@@ -53,6 +53,11 @@ class Files:
         span = (b"", None) if folder is None else folder_span(folder)
         return list(map(fsdecode, self._database.distinct("files", "directory", *span)))
 
+    def last_change(self) -> str | None:
+        """A key that is new whenever a file comes, goes or holds another image."""
+        change: str | None = self._settings.get("files")
+        return change
+
     def any_read(self) -> bool:
         """Whether any image came from a file that was read, rather than as a vector."""
         sql = "SELECT 1 FROM files WHERE image IS NOT NULL AND changed IS NOT NULL LIMIT 1"
@@ -174,6 +179,7 @@ class Files:
             as_json([image for image in images if image is not None]),
         )
         self._settings.advance_version()
+        self._settings.set("files", self._settings.version.change)
 
     def _records(self, condition: str, *parameters: object) -> list[FileRecord]:
         found = self._database.rows(f"SELECT * FROM files WHERE {condition}", *parameters)

@@ -1,10 +1,12 @@
 """Images and their regions: catalog rows, kept in step with the vector files."""
 
 import json
+import os
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +20,11 @@ Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as fractions of the upright picture."""
 WHOLE_BOX: Box = (0, 0, 1, 1)
 
-Kind = Literal["images", "regions"]
-"""What a vector is of. Each kind has its table in the catalog and its folder of vectors."""
-KINDS: tuple[Kind, ...] = ("images", "regions")
+Kind = Literal["images", "regions", "texture", "close-up"]
+"""What a vector is of. Each kind has its rows in the catalog and its folder of vectors."""
+KINDS: tuple[Kind, ...] = get_args(Kind)
+_TABLES = ("images", "regions")
+_REGION = "box_left, box_top, box_right, box_bottom, scale"
 BLANK = -1
 """The checksum of a damaged vector that was zeroed."""
 
@@ -28,6 +32,11 @@ BLANK = -1
 def as_json(rows: RowsLike) -> str:
     """Rows as one parameter for `json_each`, which has no limit on their number."""
     return json.dumps(np.asarray(rows, dtype=np.int64).tolist())
+
+
+def _rows_of(kind: Kind) -> tuple[str, str]:
+    """A table, and the condition that picks one kind's rows from it."""
+    return (kind, "TRUE") if kind in _TABLES else ("image_views", f"view = '{kind}'")
 
 
 class ImageRecord(NamedTuple):
@@ -40,6 +49,11 @@ class ImageRecord(NamedTuple):
     camera: str | None = None
     pixel_digest: bytes | None = None
     sketch: bytes | None = None
+
+    @property
+    def appearance(self) -> str:
+        """The same for pictures that differ only in tags that neither turn nor recolour them."""
+        return f"{(self.pixel_digest or b'').hex()}{zlib.crc32(self.sketch or b''):08x}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +102,10 @@ class Images:
             return Snapshot(version, vectors, present, regions, region_images, views, model)
 
     def vectors(self, kind: Kind) -> Vectors:
-        count = self._database.value(f"SELECT coalesce(max(row) + 1, 0) FROM {kind}")
         dimensions = self._settings.get("dimensions") or 0
+        if kind not in _TABLES:
+            return view_vectors(self._database, kind, dimensions)
+        count = self._database.value(f"SELECT coalesce(max(row) + 1, 0) FROM {kind}")
         return Vectors(self._database.path.with_name(kind), count, dimensions)
 
     def add(self, records: Sequence[ImageRecord], stored: NDArray[np.float16]) -> range:
@@ -97,17 +113,20 @@ class Images:
         columns = ", ".join(ImageRecord._fields)
         return self._append("images", columns, records, stored)
 
-    def add_regions(self, regions: Sequence[tuple[int, Box]], stored: NDArray[np.float16]) -> None:
+    def add_regions(
+        self, regions: Sequence[tuple[int, Box]], stored: NDArray[np.float16], scale: float = 1
+    ) -> None:
         """Add regions, each the row of its image and a box."""
-        columns = "image, box_left, box_top, box_right, box_bottom"
-        self._append("regions", columns, [(image, *box) for image, box in regions], stored)
+        records = [(image, *box, scale) for image, box in regions]
+        self._append("regions", f"image, {_REGION}", records, stored)
 
     def copy_regions(self, source: int, target: int) -> None:
         """Give an image that has no regions those of another with the same pixels."""
         if not len(self.regions_of(target)):
             rows = self.regions_of(source)
-            regions = [(target, box) for box in self.boxes(rows)]
-            self.add_regions(regions, self.vectors("regions").stored(rows))
+            records = [(target, *each) for each in self._select("regions", _REGION, rows)]
+            stored = self.vectors("regions").stored(rows)
+            self._append("regions", f"image, {_REGION}", records, stored)
             self._database.rows(
                 "UPDATE images SET tiled = (SELECT tiled FROM images WHERE row = ?) WHERE row = ?",
                 source,
@@ -145,14 +164,14 @@ class Images:
             new = np.zeros((1, vectors.shape[1]), np.float16) if stored is None else stored[None]
             vectors.write(row, new)
             checksum = BLANK if stored is None else checksums(new)[0]
-            self._database.rows(f"UPDATE {kind} SET checksum = ? WHERE row = ?", checksum, row)
+            sql = "UPDATE {} SET checksum = ? WHERE {} AND row = ?".format(*_rows_of(kind))
+            self._database.rows(sql, checksum, row)
             self._settings.advance_version(new_lineage=True)
 
     def checksums(self, kind: Kind, start: int, stop: int) -> Rows:
         """The CRC-32 of each vector in a range, as it was written."""
-        return self._database.integers(
-            f"SELECT checksum FROM {kind} WHERE row >= ? AND row < ? ORDER BY row", start, stop
-        )
+        sql = "SELECT checksum FROM {} WHERE {} AND row >= ? AND row < ? ORDER BY row"
+        return self._database.integers(sql.format(*_rows_of(kind)), start, stop)
 
     def damaged(self, kind: Kind, start: int, stop: int) -> Rows:
         """The rows in a range whose vectors differ from what was written."""
@@ -183,14 +202,20 @@ class Images:
     def boxes(self, region_rows: RowsLike) -> list[Box]:
         return self._select("regions", "box_left, box_top, box_right, box_bottom", region_rows)
 
+    def owners(self, kind: Kind, rows: RowsLike) -> list[int]:
+        """The image that each of these vectors is of."""
+        return [row for (row,) in self._select(kind, "row" if kind == "images" else "image", rows)]
+
+    def scales(self, region_rows: RowsLike) -> list[float]:
+        return [scale for (scale,) in self._select("regions", "scale", region_rows)]
+
     def regions_of(self, row: int) -> Rows:
         return self._database.integers("SELECT row FROM regions WHERE image = ?", row)
 
     def _select(self, kind: Kind, columns: str, rows: RowsLike) -> list[Any]:
         # CROSS JOIN makes the list the outer loop, so the result follows its order.
-        return self._database.rows(
-            f"SELECT {columns} FROM json_each(?) CROSS JOIN {kind} ON row = value", as_json(rows)
-        )
+        sql = "SELECT {} FROM json_each(?) CROSS JOIN {} ON {} AND row = value"
+        return self._database.rows(sql.format(columns, *_rows_of(kind)), as_json(rows))
 
     def taken(self, start: str | None, end: str | None) -> Rows:
         """The rows taken from one ISO time to another, both included."""
@@ -220,6 +245,17 @@ class Images:
                WHERE row IN (SELECT value FROM json_each(?)) AND width GROUP BY width, height""",
             as_json(rows),
         )
+
+    def by_folder_and_kind(self) -> list[tuple[str, tuple[object, ...], list[int]]]:
+        """The rows of the pictures that share a first directory, and a width, height and camera."""
+        found = self._database.rows(
+            """SELECT directory, width, height, camera, json_group_array(row) FROM (
+                   SELECT row, min(directory) AS directory, width, height, camera
+                   FROM images JOIN files ON image = row AND NOT missing
+                   WHERE sketch IS NOT NULL GROUP BY row
+               ) GROUP BY directory, width, height, camera"""
+        )
+        return [(os.fsdecode(each[0]), each[1:-1], json.loads(each[-1])) for each in found]
 
     def absent_twins(self, rows: range) -> list[tuple[int, int]]:
         """Pairs of an absent image and one of `rows` that has the same pixels."""

@@ -132,7 +132,8 @@ ALTER TABLE images ADD COLUMN first INTEGER REFERENCES images;
 CREATE INDEX images_by_first ON images (first) WHERE first IS NOT NULL;
 
 -- Further vectors of images, beside the whole picture's. `row` is the position in views/NAME/,
--- and an image's latest row counts. A close-up has a `box`, and the `strength` of its change.
+-- and an image's latest row counts. A close-up has a `box`, the `strength` of its change, and
+-- as its `basis` a checksum of the frames that gave the background.
 CREATE TABLE image_views (
     view TEXT NOT NULL,
     row INTEGER NOT NULL,
@@ -140,8 +141,14 @@ CREATE TABLE image_views (
     checksum INTEGER NOT NULL,
     box TEXT,
     strength REAL,
+    basis INTEGER,
     PRIMARY KEY (view, row)
 ) WITHOUT ROWID;
+CREATE INDEX views_by_image ON image_views (image, view);
+-- The groups of pictures whose close-ups are up to date, each as a digest of its rows.
+CREATE TABLE compared_groups (digest BLOB PRIMARY KEY) WITHOUT ROWID;
+-- The share of the encoder's input side at which a region was encoded.
+ALTER TABLE regions ADD COLUMN scale REAL NOT NULL DEFAULT 1;
 
 -- A search's examples, with their vectors so that it outlives their files. One with an `origin`
 -- is a mark from a concept file. `views` holds its further vectors by name, as safetensors.

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,8 @@ from rarefind.store.images import Box, as_json
 from rarefind.store.settings import Settings
 from rarefind.store.vectors import Vectors, checksums, view_vectors
 
-TEXTURE = "texture"
-CLOSE_UP = "close-up"
+TEXTURE: Final = "texture"
+CLOSE_UP: Final = "close-up"
 _STRENGTH_STEPS = 1000
 
 
@@ -24,6 +24,15 @@ class ViewRecord(NamedTuple):
     """Of a close-up. Where nothing changed there is none, and the vector is zeros."""
     strength: float | None = None
     """How plainly a frame differs from its background; None unless its camera is fixed."""
+    basis: int | None = None
+    """A checksum of the frames that gave the background."""
+
+
+class LatestView(NamedTuple):
+    row: int
+    box: Box | None
+    strength: float | None
+    basis: int | None
 
 
 class ViewRows(NamedTuple):
@@ -51,7 +60,7 @@ class Views:
             vectors.require_whole()
             vectors.write(len(vectors), stored)
             self._database.run_many(
-                "INSERT INTO image_views VALUES (?, ?, ?, ?, ?, ?)",
+                "INSERT INTO image_views VALUES (?, ?, ?, ?, ?, ?, ?)",
                 (
                     (
                         view,
@@ -60,6 +69,7 @@ class Views:
                         checksum,
                         each.box and json.dumps(each.box),
                         each.strength,
+                        each.basis,
                     )
                     for row, (each, checksum) in enumerate(
                         zip(records, checksums(stored), strict=True), len(vectors)
@@ -84,4 +94,37 @@ class Views:
             as_json(rows),
             view,
         )
-        return [box and tuple(json.loads(box)) for (box,) in found]
+        return [_box(box) for (box,) in found]
+
+    def latest(self, view: str, images: RowsLike) -> dict[int, LatestView]:
+        """The row that counts, for each of these images that has one."""
+        found = self._database.rows(
+            """SELECT image, max(row), box, strength, basis FROM json_each(?) CROSS JOIN image_views
+               INDEXED BY views_by_image ON image = value AND view = ? GROUP BY image""",
+            as_json(images),
+            view,
+        )
+        return {image: LatestView(row, _box(box), *rest) for image, row, box, *rest in found}
+
+    def lacking(self, view: str) -> Rows:
+        """The images in the collection that were read from a file, and have no such view."""
+        return self._database.integers(
+            """SELECT row FROM images WHERE present AND sketch IS NOT NULL AND NOT EXISTS (
+                   SELECT 1 FROM image_views INDEXED BY views_by_image
+                   WHERE image = images.row AND view = ?)""",
+            view,
+        )
+
+    def compared_groups(self) -> set[bytes]:
+        return {digest for (digest,) in self._database.rows("SELECT digest FROM compared_groups")}
+
+    def set_compared_groups(self, digests: set[bytes]) -> None:
+        database = self._database
+        with database.writing():
+            before = self.compared_groups()
+            database.run_many("DELETE FROM compared_groups WHERE digest = ?", zip(before - digests))
+            database.run_many("INSERT INTO compared_groups VALUES (?)", zip(digests - before))
+
+
+def _box(text: str | None) -> Box | None:
+    return None if text is None else tuple(json.loads(text))

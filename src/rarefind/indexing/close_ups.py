@@ -1,0 +1,149 @@
+"""Give each frame of a fixed camera a close-up of what changed in it.
+
+A close-up follows from a frame and its references, and those from the pictures in its group, so
+the order in which pictures came and went does not matter. A frame goes by its `appearance`, which
+makes it no reference for a copy with other tags.
+"""
+
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarefind.common.arrays import Rows
+from rarefind.encoders import Encoder
+from rarefind.indexing.backfill import Backfill
+from rarefind.indexing.groups import frame_groups
+from rarefind.indexing.jobs import Change, ChangeJob, SketchJob, encode_changes, sketch_files
+from rarefind.indexing.report import OnProgress, Progress
+from rarefind.indexing.workers import Workers
+from rarefind.media.sketches import COLOUR_SIDE, grey_levels
+from rarefind.store import Store
+from rarefind.store.views import CLOSE_UP, LatestView, ViewRecord
+
+_SKETCHES_AT_ONCE = 1024
+
+
+class CloseUps:
+    def __init__(
+        self,
+        store: Store,
+        encoder: Callable[[], Encoder],
+        workers: Workers,
+        backfill: Backfill,
+        on_progress: OnProgress,
+    ) -> None:
+        self._store, self._encoder, self._workers = store, encoder, workers
+        self._backfill, self._on_progress = backfill, on_progress
+        self._done = self._total = 0
+        self._ordinary: list[str] = []
+        """The pictures that need no grey sketch."""
+
+    def update(self) -> int:
+        """Compare the groups that have changed, and count the close-ups that were encoded."""
+        store, groups = self._store, frame_groups(self._store)
+        compared = store.views.compared_groups()
+        store.views.set_compared_groups(compared & groups.keys())
+        due = [rows for digest, rows in groups.items() if digest not in compared]
+        self._total, encoded = sum(map(len, due)), 0
+        jobs = (job for rows in due for job in self._jobs(rows))
+        for batch in self._backfill.commits(self._workers.encode(encode_changes, jobs)):
+            self._commit(batch)
+            encoded += sum(change.vector is not None for _, change in batch)
+            self._tell_progress()
+        store.sketches.discard(self._ordinary)
+        is_finished = self._backfill.waiting_rows.isdisjoint
+        store.views.set_compared_groups({key for key in groups if is_finished(groups[key])})
+        return encoded
+
+    def _jobs(self, rows: list[int]) -> Iterator[ChangeJob]:
+        """One for each image in a group whose references are not those that it last had."""
+        store = self._store
+        frames = [image.appearance for image in store.images.records(rows)]
+        references = self._references(dict(sorted(zip(frames, rows, strict=True))))
+        known, no_longer_fixed = store.views.latest(CLOSE_UP, rows), []
+        for row, frame in zip(rows, frames, strict=True):
+            self._done += 1
+            before = known.get(row)
+            if not (others := references.get(frame)):
+                if (
+                    before
+                    and before.strength is not None
+                    and row not in self._backfill.waiting_rows
+                ):
+                    no_longer_fixed.append(ViewRecord(row))
+                continue
+            basis = zlib.crc32("".join(others).encode())
+            if not (before and before.basis == basis) and (file := self._backfill.file(row)):
+                sketches = store.sketches.of([frame, *others])
+                if len(sketches) > len(others):
+                    yield ChangeJob(file, row, basis, list(sketches.values()), self._sound(before))
+                else:  # Another process has discarded some.
+                    self._backfill.wait(row)
+        store.views.add(CLOSE_UP, no_longer_fixed, self._zeros(len(no_longer_fixed)))
+        self._tell_progress()
+
+    def _sound(self, view: LatestView | None) -> LatestView | None:
+        """Without its box if its vector is damaged, so that this is encoded and not copied."""
+        if view and len(self._store.images.damaged(CLOSE_UP, view.row, view.row + 1)):
+            return view._replace(box=None)
+        return view
+
+    def _references(self, rows: Mapping[str, int]) -> dict[str, list[str]]:
+        """For the frames that may be from a fixed camera, those that show their background."""
+        frames = np.array(list(rows), object)
+        if len(frames) < 2:
+            self._ordinary += list(frames)
+            return {}
+        from rarefind.descriptors import changes
+
+        colours = b"".join(i.sketch or b"" for i in self._store.images.records([*rows.values()]))
+        sketches = np.frombuffer(colours, np.uint8).reshape(-1, COLOUR_SIDE, COLOUR_SIDE, 3)
+        similar = changes.similar_frames(sketches)
+        may_be_fixed = changes.may_be_fixed(sketches, similar)
+        self._ordinary += list(frames[~may_be_fixed])
+        greys = self._grey_sketches({frame: rows[frame] for frame in frames[may_be_fixed]})
+        bits = {frame: changes.detail_bits(grey_levels(sketch)) for frame, sketch in greys}
+
+        def references(frame: str, nearest: Rows) -> list[str]:
+            others = [other for other in frames[nearest] if other in bits]
+            places = changes.reference_frames(bits[frame], np.array([bits[o] for o in others]))
+            return sorted(others[place] for place in places)
+
+        pairs = zip(frames, similar, strict=True)
+        return {frame: references(frame, nearest) for frame, nearest in pairs if frame in bits}
+
+    def _grey_sketches(self, rows: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
+        """Those that are kept, and then those that can be made again."""
+        store, frames = self._store, list(rows)
+        lacking: dict[int, str] = {}
+        for start in range(0, len(frames), _SKETCHES_AT_ONCE):
+            kept = store.sketches.of(part := frames[start : start + _SKETCHES_AT_ONCE])
+            lacking |= {rows[frame]: frame for frame in part if frame not in kept}
+            yield from kept.items()
+        jobs = (SketchJob(*each, self._encoder().side) for each in self._backfill.files(lacking))
+        for batch in self._backfill.commits(self._workers.read(sketch_files, jobs)):
+            store.sketches.add(made := {lacking[job.image]: sketch for job, sketch in batch})
+            self._tell_progress()
+            yield from made.items()
+
+    def _commit(self, batch: Sequence[tuple[ChangeJob, Change]]) -> None:
+        views = self._store.views
+        records: list[ViewRecord] = []
+        vectors, stored = self._zeros(len(batch)), views.vectors(CLOSE_UP).stored
+        for job, (box, strength, vector) in batch:
+            if strength is None and job.before is None:
+                continue
+            if box and job.before and box == job.before.box:
+                vectors[len(records)] = stored([job.before.row])
+            elif box:
+                vectors[len(records)] = vector
+            records.append(ViewRecord(job.image, box, strength, job.basis))
+        views.add(CLOSE_UP, records, vectors[: len(records)])
+
+    def _zeros(self, count: int) -> NDArray[np.float16]:
+        return np.zeros((count, self._store.settings.get("dimensions")), np.float16)
+
+    def _tell_progress(self) -> None:
+        self._on_progress(Progress("comparing", self._done, self._total))
