@@ -37,6 +37,7 @@ SAME_BURST = 0.5
 SAME_LIGHT = 0.6
 """A reference must correlate at least this share as well as the second best does."""
 MOST_REFERENCES = 14
+SHORT_BURST = 5
 
 DARK_LEVEL = 16
 """Added before the logarithm, so that a sensor's noise in the dark is not a large ratio."""
@@ -68,7 +69,7 @@ def similar_frames(colour_sketches: Pixels) -> Rows:
 
 
 def may_be_fixed(colour_sketches: Pixels, similar: Rows) -> Mask:
-    """Which frames are worth a grey sketch: those that repeat, or all where many nearly do.
+    """Which frames are worth a grey sketch: those seen thrice, or all where many are alike.
 
     The layout distance is the median difference of the steps between neighbouring cells, over the
     mean step. Steps of logarithms ignore exposure, and the median ignores an animal.
@@ -77,11 +78,12 @@ def may_be_fixed(colour_sketches: Pixels, similar: Rows) -> Mask:
     cells = _log_cells(colour_sketches)
     steps = np.hstack([np.diff(cells, axis=axis).reshape(count, -1) for axis in (1, 2)])
     differences = [np.median(np.abs(steps - steps[other]), axis=1) for other in similar.T[:8]]
-    nearest = np.sort(differences, axis=0)[:2]
+    nearest, second = np.sort([*differences, np.full(count, np.inf)], axis=0)[:2]
     contrast = np.abs(steps).mean(axis=1)
-    if np.mean(nearest[-1] < ALIKE_LAYOUT * contrast) >= CAMERA_SHARE:
+    is_alike = (nearest < SAME_LAYOUT * contrast) | (second < ALIKE_LAYOUT * contrast)
+    if is_alike.mean() >= CAMERA_SHARE:
         return np.ones(count, bool)
-    repeats: Mask = nearest[0] < SAME_LAYOUT * contrast
+    repeats: Mask = second < SAME_LAYOUT * contrast
     return repeats
 
 
@@ -114,26 +116,19 @@ def reference_frames(own_bits: Pixels, similar_bits: Pixels) -> Rows:
     return same[np.linspace(0, len(same) - 1, min(len(same), MOST_REFERENCES)).astype(np.int64)]
 
 
-def _local_contrast(grey_sketch: Pixels) -> Floats:
-    """Log grey less its broad shading, so that exposure and the flash's reach do not count."""
-    levels = _log(grey_sketch)
-    shading = ndimage.uniform_filter(ndimage.uniform_filter(levels, 27), 27)
-    contrast: Floats = ndimage.gaussian_filter(levels, 0.6) - shading
-    return contrast
-
-
 def find_change(grey_sketches: Sequence[Pixels]) -> tuple[Box | None, float | None]:
     """The box and strength of the change in a frame, whose sketch precedes its references'.
 
     The strength is the change's peak, in units of how much that place usually varies. The box
     takes in a second animal if that is nearly as plain, and is None if nothing changed.
 
-    Of just two frames, neither is the background, so the box holds what differs between them. If
-    nothing does, they may be copies of any photo, and have no strength either.
+    In a short burst a slow animal covers its place in most frames, so their median is no
+    background. The box then holds what differs between them. Two frames that differ nowhere, or
+    everywhere, may be copies or exposures of any photo, and have no strength either.
     """
     contrasts = np.stack([_local_contrast(sketch) for sketch in grey_sketches])
-    if is_pair := len(contrasts) == 2:
-        distance = np.abs(contrasts[0] - contrasts[1])
+    if len(contrasts) <= SHORT_BURST:
+        distance = np.median(np.abs(contrasts[1:] - contrasts[0]), axis=0)
         usual = np.median(distance)
     else:
         distances = np.abs(contrasts - _quantile(contrasts, 0.5))
@@ -143,13 +138,26 @@ def find_change(grey_sketches: Sequence[Pixels]) -> tuple[Box | None, float | No
     surprise[_banner_rows(grey_sketches[0])] = 0
     surprise = ndimage.gaussian_filter(surprise, 2.0)
     strength = float(surprise.max())
-    if strength <= LEAST_STRENGTH:
-        return None, None if is_pair else strength
-    blobs = ndimage.label(surprise > BLOB_LEVEL * strength)[0]
+    box = _padded_box(_main_blobs(surprise)) if strength > LEAST_STRENGTH else None
+    if len(contrasts) == 2 and box in (None, (0, 0, 1, 1)):
+        return None, None
+    return box, strength
+
+
+def _local_contrast(grey_sketch: Pixels) -> Floats:
+    """Log grey less its broad shading, so that exposure and the flash's reach do not count."""
+    levels = _log(grey_sketch)
+    shading = ndimage.uniform_filter(ndimage.uniform_filter(levels, 27), 27)
+    contrast: Floats = ndimage.gaussian_filter(levels, 0.6) - shading
+    return contrast
+
+
+def _main_blobs(surprise: Floats) -> Mask:
+    blobs = ndimage.label(surprise > BLOB_LEVEL * surprise.max())[0]
     masses = np.bincount(blobs.ravel(), surprise.ravel() ** 2)
     masses[0] = 0
-    rows, columns = np.nonzero(masses[blobs] >= RIVAL_MASS * masses.max())
-    return _padded_box(rows, columns, len(surprise)), strength
+    is_main: Mask = masses[blobs] >= RIVAL_MASS * masses.max()
+    return is_main
 
 
 def _log(levels: NDArray[np.number]) -> Floats:
@@ -179,8 +187,9 @@ def _banner_rows(grey_sketch: Pixels) -> Mask:
     return is_banner
 
 
-def _padded_box(rows: Rows, columns: Rows, across: int) -> Box:
+def _padded_box(pixels: Mask) -> Box:
     """A box of the frame's own shape around these pixels, moved to lie within the frame."""
+    (rows, columns), across = np.nonzero(pixels), len(pixels)
     low = np.array([columns.min(), rows.min()]) / across
     high = np.array([columns.max() + 1, rows.max() + 1]) / across
     side = float(np.clip((high - low).max() * (1 + PADDING), SMALLEST_BOX, 1))

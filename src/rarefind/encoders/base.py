@@ -52,6 +52,10 @@ class Encoder(Protocol):
     def has_texture(self) -> bool: ...
 
     @property
+    def is_scalable(self) -> bool:
+        """Whether a smaller scale saves time, which then falls as its square."""
+
+    @property
     def side(self) -> int:
         """Pictures should be decoded so that both sides keep at least this many pixels."""
 
@@ -70,7 +74,7 @@ class Encoder(Protocol):
         """Turn upright RGB pictures of any size into (n, dimensions) vectors. Thread-safe."""
 
     def encode_views(self, pictures: Sequence["Image"], scale: float = 1) -> Encoding:
-        """`encode`, with any textures. A smaller one of `SCALES` is quicker, where it is heeded."""
+        """`encode`, with any textures. `scale` is one of `SCALES`."""
 
     def encode_text(self, text: str) -> Floats:
         """Turn a description into a (dimensions,) vector, or raise `EncoderError`."""

@@ -19,7 +19,7 @@ class ClassicEncoder:
     """Describes pictures by `all_descriptors`, whose columns a model must standardise."""
 
     identity = EncoderIdentity("classic", "1", f"bilinear, short side {SHORT_SIDE}", DIMENSIONS)
-    reads_text = has_texture = False
+    reads_text = has_texture = is_scalable = False
     side = SHORT_SIDE
     batch_size = 16
 

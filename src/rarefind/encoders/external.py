@@ -14,7 +14,7 @@ class ExternalEncoder:
     """Encodes nothing, and says what to do instead."""
 
     identity = EncoderIdentity("external", revision="", preprocessing="", dimensions=None)
-    reads_text = has_texture = False
+    reads_text = has_texture = is_scalable = False
     side = 1
     batch_size = 1
     workers = 1

@@ -57,7 +57,7 @@ class PretrainedEncoder:
         preprocessing = f"whole picture, bilinear, {shape.side}x{shape.side}"
         self.identity = EncoderIdentity(name, checkpoint.revision, preprocessing, shape.dimensions)
         self.reads_text = shape.reads_text
-        self.has_texture = shape.family != "other"
+        self.has_texture = self.is_scalable = shape.family != "other"
         self.side = shape.side
         self.batch_size = _CPU_BATCH
         self.workers = usable_cores()

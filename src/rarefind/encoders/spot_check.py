@@ -40,7 +40,7 @@ class SpotChecked:
         if self._trusted:
             vectors = self._fast(pixels)
             sound = np.isfinite(vectors).all()  # half precision can overflow
-            if sound and (not self._is_due(len(pixels)) or self._agrees(vectors[0, 0], pixels)):
+            if sound and (not self._is_due(len(pixels)) or self._agrees(vectors[0], pixels[:1])):
                 return vectors
         return self._exact(pixels)
 
@@ -52,10 +52,10 @@ class SpotChecked:
             self._unchecked = 0
             return True
 
-    def _agrees(self, vector: Floats, pixels: Pixels) -> bool:
-        truth = self._exact(pixels[:1])[0, 0]
-        lengths = np.linalg.norm(vector) * np.linalg.norm(truth)
-        agrees = bool(vector @ truth > _LEAST_COSINE * lengths)
+    def _agrees(self, outputs: Floats, picture: Pixels) -> bool:
+        [truth] = self._exact(picture)
+        lengths = np.linalg.norm(outputs, axis=-1) * np.linalg.norm(truth, axis=-1)
+        agrees = bool((np.vecdot(outputs, truth) > _LEAST_COSINE * lengths).all())
         with self._lock:
             self._agreements.append(agrees)
             # Paid off only now, so that no other thread's batch slips by during a check.
