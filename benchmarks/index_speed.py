@@ -5,11 +5,18 @@
 The peers are as strong as we could make them. Both decode JPEGs at reduced scale in threads,
 and neither hashes or stores anything. ONNX Runtime runs rarefind's own float32 graph, one
 picture a core. All three are warmed up first, and then take turns; the best round counts.
+
+    python -m benchmarks.index_speed [DATA] --beside OTHER/src [--only traps]
+
+This compares the processor time of the whole `rarefind index` command with that of another
+release, to show what close-ups and tiles cost. The two take turns, and the best round counts.
 """
 
 import argparse
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -21,6 +28,7 @@ import torch
 import transformers
 from PIL import Image, ImageOps
 
+import rarefind
 from rarefind import Collection
 from rarefind.encoders import load_encoder
 from rarefind.encoders.base import usable_cores
@@ -32,6 +40,7 @@ REPOSITORIES = {"siglip2": "google/siglip2-base-patch16-224", "dinov2": "faceboo
 SIZE = (224, 224)
 TORCH_BATCH = 8
 WARM_UP = 12
+FULL_SIZE = (3264, 2448)
 
 Indexer = Callable[[Path], int]  # encodes a folder, and returns how many pictures it held
 
@@ -92,6 +101,58 @@ def camera_photo(data: Path) -> Callable[[int, Path], object]:
     return write
 
 
+def in_order(folder: Path, size: tuple[int, int] | None = None) -> Callable[[int, Path], object]:
+    """With a `size`, frames are enlarged and given a sensor's noise, which is slow to decode."""
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+
+    def write(number: int, target: Path) -> None:
+        if size is None:
+            shutil.copyfile(paths[number], target)
+            return
+        large = np.asarray(Image.open(paths[number]).convert("RGB").resize(size), np.int16)
+        noise = np.random.default_rng(number).integers(-6, 7, (*size[::-1], 1), np.int16)
+        Image.fromarray((large + noise).clip(0, 255).astype(np.uint8)).save(target, quality=90)
+
+    return write
+
+
+def processor_seconds(source: Path, folder: Path, options: list[str]) -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [sys.executable, "-m", "rarefind", "index", folder, "--collection", scratch]
+        environment, before = os.environ | {"PYTHONPATH": str(source)}, os.times()
+        subprocess.run(command + options, env=environment, check=True, capture_output=True)
+        return sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def compare_releases(arguments: argparse.Namespace) -> None:
+    data, count = arguments.data, arguments.pictures
+    large_frames = in_order(data / "missouri/images", FULL_SIZE)
+    cases = {
+        "small": (small_jpeg(data), count, []),
+        "camera": (camera_photo(data), count, []),
+        "traps": (in_order(data / "missouri/images"), count, []),
+        "large-traps": (large_frames, count, []),
+        "busy-traps": (in_order(data / "cttracking/images", FULL_SIZE), min(count, 51), []),
+        "tiles": (in_order(data / "gtsdb/images"), count // 3, ["--tiles"]),
+        "large-tiles": (large_frames, count // 10, ["--tiles"]),
+    }
+    sources = Path(rarefind.__file__).parents[1], arguments.beside
+    for name in [arguments.only] if arguments.only else cases:
+        write, pictures, options = cases[name]
+        with tempfile.TemporaryDirectory() as folder:
+            for number in range(pictures):
+                write(number, Path(folder, f"{number}.jpg"))
+            options += ["--encoder", arguments.encoder]
+            rounds = [
+                [processor_seconds(source, Path(folder), options) for source in sources]
+                for _ in range(arguments.rounds)
+            ]
+        ours, theirs = np.min(rounds, axis=0)
+        print(
+            f"{name}, {pictures} pictures: {ours:.1f} s beside {theirs:.1f}, {ours / theirs:.2f}x"
+        )
+
+
 def race(name: str, write: Callable[[int, Path], object], pictures: int, rounds: int) -> None:
     checkpoint = find_checkpoint(REPOSITORIES[name], load_encoder(name).identity.revision)
     with (
@@ -127,7 +188,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", nargs="?", type=Path, default=os.environ.get("RAREFIND_DATA"))
     parser.add_argument("--encoder", choices=REPOSITORIES, default="siglip2")
-    parser.add_argument("--only", choices=kinds, help="one kind of file")
+    parser.add_argument("--beside", type=Path, help="the src folder of another release")
+    parser.add_argument("--only", help="one kind of file, as the output names it")
     parser.add_argument("--pictures", type=int, default=120, help="in each round")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
@@ -136,6 +198,9 @@ def main() -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     os.environ["RAREFIND_RUNTIME"] = "onnx"  # the peers get no GPU either
+    if arguments.beside:
+        compare_releases(arguments)
+        return
     for kind in [arguments.only] if arguments.only else kinds:
         print(f"{arguments.encoder}, {kind} JPEGs, {usable_cores()} cores")
         race(arguments.encoder, kinds[kind](arguments.data), arguments.pictures, arguments.rounds)

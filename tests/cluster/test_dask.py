@@ -13,6 +13,7 @@ from rarefind.indexing import intake
 from rarefind.retrieval import shards
 from tests.cluster.servers import LOOPBACK, dask_cluster, free_ports, wait_until
 from tests.pictures import save_picture
+from tests.scenes import save_frames, views_by_id, walk
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +56,24 @@ def test_a_cluster_gives_the_same_ids_and_vectors(cluster, photos, many, local, 
 
 def test_tiles_are_encoded_on_the_cluster(cluster, photos, folder, encoded):
     save_picture(folder / "large.jpg", 10, size=(640, 480))
-    assert photos.index(folder, tiles=True, client=cluster.client).regions == 6
+    assert photos.index(folder, tiles=True, client=cluster.client).regions == 5
     assert encoded == []
+
+
+def test_a_cluster_gives_the_same_views(cluster, tmp_path):
+    save_frames(tmp_path / "card", 1, walk(4, empty=3))
+    with (
+        Collection(tmp_path / "a", "dinov2") as here,
+        Collection(tmp_path / "b", "dinov2") as there,
+    ):
+        here.index(tmp_path / "card")
+        assert there.index(tmp_path / "card", client=cluster.client).close_ups == 4
+        assert there.encoder._pictures is None
+        there.check()  # Discards the grey sketches, so that workers must make them again.
+        save_frames(tmp_path / "card", 1, [[]], first=10)
+        here.index()
+        there.index(client=cluster.client)
+        assert views_by_id(there) == views_by_id(here)
 
 
 def test_concepts_and_statistics_map_over_shards(cluster, local, monkeypatch):

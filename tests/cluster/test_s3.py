@@ -12,6 +12,7 @@ from rarefind import Collection
 from rarefind.errors import NotFoundError, RarefindError
 from tests.cluster.servers import LOOPBACK, free_ports, is_listening, running, seaweedfs, wait_until
 from tests.pictures import picture, picture_bytes
+from tests.scenes import frame_bytes, walk
 
 COUNT = 1050  # More than one page of a listing.
 
@@ -89,6 +90,15 @@ def test_a_second_run_downloads_only_what_changed(bucket, indexed, downloads):
     bucket.rm_file("survey/site/2.jpg")
     report = indexed.index()
     assert (report.added, report.missing, set(downloads)) == (1, 1, {"site/1.jpg"})
+
+
+def test_a_buckets_frames_get_close_ups(bucket, downloads, tmp_path):
+    bucket.mkdir("traps")
+    shots = enumerate(walk(3, empty=4))
+    bucket.pipe({f"traps/{shot}.jpg": frame_bytes(1, shot, animals) for shot, animals in shots})
+    with Collection(tmp_path / "traps", "dinov2") as photos:
+        assert photos.index("s3://traps").close_ups == 3
+    assert len(downloads) == 2 * 7 + 3
 
 
 def test_a_wrong_bucket_or_key_changes_nothing(indexed, monkeypatch):

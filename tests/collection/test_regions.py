@@ -1,12 +1,16 @@
+import io
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from rarefind import Collection, Region
 from rarefind.errors import InvalidInputError
-from rarefind.indexing.tiles import grid_boxes
+from rarefind.indexing.tiles import cut_tiles, grid_boxes
 from tests.pictures import picture, save_picture
+from tests.scenes import frame
 
 
 @given(st.integers(1, 40_000), st.integers(1, 40_000), st.floats(0, 1), st.floats(0, 1))
@@ -40,13 +44,36 @@ def test_a_small_thing_is_found_by_its_tile(tmp_path, folder):
     for seed in range(10, 14):
         save_picture(folder / f"frame{seed}.jpg", seed, size=(1000, 1000))
     stripes = picture(0, (250, 250)).point(lambda level: 255 * (level // 8 % 2))
-    frame = picture(20, (1000, 1000))
-    frame.paste(stripes, (750, 0))
-    frame.save(folder / "with.png")
+    scene = picture(20, (1000, 1000))
+    scene.paste(stripes, (750, 0))
+    scene.save(folder / "with.png")
     with Collection(tmp_path / "tiled", "classic", tiles=True) as photos:
         photos.index(folder)
         best = photos.search(like=stripes).top(1)[0]
-    assert (best.path, best.box) == (str(folder / "with.png"), (0.75, 0, 1, 0.25))
+    assert best.path == str(folder / "with.png")
+    assert best.box == pytest.approx((0.75, 0, 1, 0.25), abs=0.04)
+
+
+def tiles_of(image):
+    image.save(file := io.BytesIO(), "PNG")
+    return list(cut_tiles(file, 176))
+
+
+def test_the_first_spot_is_what_stands_out():
+    scene = frame(1, 0).resize((800, 600))
+    scene.paste("red", (590, 140, 610, 160))
+    left, top, right, bottom = tiles_of(scene)[0]
+    assert ((left + right) / 2, (top + bottom) / 2) == pytest.approx((0.75, 0.25), abs=0.02)
+    assert right - left < 0.4
+
+
+def test_flat_tiles_are_left_out_but_not_one_with_a_speck():
+    page = Image.new("RGB", (2000, 1500), "white")
+    assert tiles_of(page) == []
+    page.paste("grey", (100, 100, 106, 106))
+    boxes = tiles_of(page)
+    assert grid_boxes(*page.size)[0] in boxes
+    assert all(left < 0.053 and top < 0.07 for left, top, _, _ in boxes)
 
 
 def test_boxes_are_added_once_and_all_or_none(photos, folder):

@@ -8,6 +8,7 @@ import tokenizers
 from PIL import Image
 
 from rarefind.encoders import load_encoder, pretrained
+from rarefind.encoders.base import SCALES
 from rarefind.encoders.checkpoint import find_checkpoint
 from rarefind.encoders.torch_model import TorchModel
 from rarefind.errors import EncoderError, InvalidInputError
@@ -55,9 +56,17 @@ def whole(pictures):
 
 
 @pytest.mark.parametrize("model", ["siglip", "dinov2", "gated dinov2"])
-def test_onnx_and_transformers_agree_on_pictures(model, siglip, make_dinov2, encode):
+def test_onnx_and_transformers_agree_on_vectors_and_textures_at_each_scale(
+    model, siglip, make_dinov2, pictures, monkeypatch
+):
     folder = siglip if model == "siglip" else make_dinov2(swiglu="gated" in model)
-    np.testing.assert_allclose(encode(folder, "onnx-float32"), encode(folder, "torch"), atol=2e-4)
+    outputs = []
+    for runtime in "onnx-float32", "torch":
+        monkeypatch.setenv("RAREFIND_RUNTIME", runtime)
+        encoder = load_encoder(str(folder))
+        outputs.append(np.array([encoder.encode_views(pictures, scale) for scale in SCALES]))
+    np.testing.assert_allclose(*outputs, atol=2e-4)
+    assert not np.allclose(outputs[0][0], outputs[0][-1], atol=0.01)
 
 
 @pytest.mark.parametrize("text", ["the lazy dog", "A quick, brown  FOX!"])
@@ -98,6 +107,9 @@ def test_a_classifier_without_a_pooler_gives_its_class_token(save, pictures):
     assert (encoder.side, encoder.identity.dimensions, encoder.reads_text) == (32, 32, False)
     expected = model.vit(whole(pictures)).last_hidden_state[:, 0].detach()
     np.testing.assert_allclose(encoder.encode(pictures), expected, atol=1e-4)
+    vectors, textures = encoder.encode_views(pictures, SCALES[-1])
+    np.testing.assert_allclose(vectors, expected, atol=1e-4)
+    assert textures is None
 
 
 def test_a_convolutional_model_gives_its_pooled_features(save, pictures):
