@@ -24,8 +24,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import torch
-import transformers
 from PIL import Image, ImageOps
 
 import rarefind
@@ -53,6 +51,11 @@ def pixels(path: Path) -> np.ndarray:
 
 
 def pytorch_peer(checkpoint: Checkpoint) -> Indexer:
+    import torch
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     model = transformers.AutoModel.from_pretrained(checkpoint.folder)
     tower = getattr(model, "vision_model", model)
     mean, deviation = colour_statistics(checkpoint)
@@ -195,8 +198,6 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.data is None:
         parser.error("name the data folder, or set RAREFIND_DATA")
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     os.environ["RAREFIND_RUNTIME"] = "onnx"  # the peers get no GPU either
     if arguments.beside:
         compare_releases(arguments)
