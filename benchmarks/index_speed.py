@@ -90,15 +90,18 @@ def small_jpeg(data: Path) -> Callable[[int, Path], object]:
 
 
 def camera_photo(data: Path) -> Callable[[int, Path], object]:
-    """Make any number of distinct pictures from a few, each as costly to decode as its source."""
+    """Make any number of distinct pictures from a few, each as costly to decode as its source.
+
+    They differ in height, or they would be taken for the frames of a fixed camera.
+    """
     photos = [path.read_bytes() for path in sorted((data / "camera").iterdir())]
 
     def write(number: int, target: Path) -> None:
         variant, source = divmod(number, len(photos))
         jpeg, at = bytearray(photos[source]), 2
-        while jpeg[at + 1] != 0xDB:  # skip to the first quantisation table
+        while jpeg[at + 1] not in (0xC0, 0xC2):  # skip to the frame's header
             at += 2 + int.from_bytes(jpeg[at + 2 : at + 4])
-        jpeg[at + 5] = 1 + variant  # its first entry sets the contrast
+        jpeg[at + 5 : at + 7] = (int.from_bytes(jpeg[at + 5 : at + 7]) - variant).to_bytes(2)
         target.write_bytes(jpeg)
 
     return write

@@ -22,11 +22,17 @@ def data():
 
 
 @pytest.fixture
-def photos(tmp_path):
-    """An empty collection with the classic encoder, which needs no download."""
+def encoder_name():
+    """The classic encoder needs no download."""
+    return "classic"
+
+
+@pytest.fixture
+def photos(tmp_path, encoder_name):
+    """An empty collection."""
     from rarefind import Collection
 
-    with Collection(tmp_path / "photos.rarefind", "classic") as collection:
+    with Collection(tmp_path / "photos.rarefind", encoder_name) as collection:
         yield collection
 
 

@@ -17,9 +17,8 @@ from tests.scenes import WALK, close_ups, frame, frame_bytes, save_frames, views
 
 
 @pytest.fixture
-def photos(tmp_path):
-    with Collection(tmp_path / "photos.rarefind", "dinov2") as collection:
-        yield collection
+def encoder_name():
+    return "dinov2"
 
 
 @pytest.fixture

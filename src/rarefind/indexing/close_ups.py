@@ -67,11 +67,8 @@ class CloseUps:
             self._done += 1
             before = known.get(row)
             if not (others := references.get(frame)):
-                if (
-                    before
-                    and before.strength is not None
-                    and row not in self._backfill.waiting_rows
-                ):
+                was_fixed = before and before.strength is not None
+                if was_fixed and row not in self._backfill.waiting_rows:
                     no_longer_fixed.append(ViewRecord(row))
                 continue
             basis = zlib.crc32("".join(others).encode())
