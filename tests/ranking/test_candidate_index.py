@@ -89,7 +89,7 @@ def test_missing_images_never_appear(world, large):
     assert not {hit.id for hit in search.top(100) + search.suggest() + search.matches()} & set(gone)
 
 
-@pytest.mark.parametrize("name", ["space", "rotation", "images-0001"])
+@pytest.mark.parametrize("name", ["space-whole", "rotation-whole", "images-0001"])
 def test_a_damaged_file_is_rebuilt(world, large, name):
     before = large.search(vector=world.text(0)).top(50)
     path = large.path / "cache" / "ranking" / f"{name}.npz"

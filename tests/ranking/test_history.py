@@ -6,7 +6,7 @@ import pytest
 from rarefind import Collection
 from rarefind.errors import ConflictError
 from rarefind.estimators import FeedbackRanker
-from rarefind.retrieval import corpus, members
+from rarefind.retrieval import contents, members
 from tests.ranking.test_learning import write_log
 from tests.ranking.world import World, ids, rows
 
@@ -14,7 +14,7 @@ from tests.ranking.world import World, ids, rows
 @pytest.fixture(params=["held in memory", "sampled", "indexed"])
 def size(request, monkeypatch):
     if request.param != "held in memory":
-        monkeypatch.setattr(corpus, "SPACE_SAMPLE", 400)
+        monkeypatch.setattr(contents, "SPACE_SAMPLE", 400)
     if request.param == "indexed":
         monkeypatch.setattr(members, "MOST_VALUES_HELD", 200_000)
     return request.param

@@ -30,3 +30,16 @@ def highest(values: NDArray[np.floating] | Rows, count: int) -> Rows:
     if count < len(values):
         places = np.argpartition(-values, count)[:count]
     return places[np.argsort(-values[places])]
+
+
+def balanced_places(relevant: Mask, count: int) -> Rows:
+    """At most `count` of some answers, evenly spread. The rarer answer is the last to lose any."""
+    if len(relevant) <= count:
+        return np.arange(len(relevant))
+    rare, common = sorted(map(np.flatnonzero, (relevant, ~relevant)), key=len)
+    room = min(len(rare), count // 2)
+    kept = [
+        places[np.linspace(0, len(places) - 1, size).astype(np.int64)]
+        for places, size in ((rare, room), (common, count - room))
+    ]
+    return np.sort(np.concatenate(kept))

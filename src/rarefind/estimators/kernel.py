@@ -39,15 +39,24 @@ def whitening_matrix(covariance: np.ndarray, softness: float) -> np.ndarray:
     return np.ascontiguousarray((directions * scales)[:, ::-1])
 
 
-def fit_whitening(centred: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+def fit_whitening(
+    centred: np.ndarray, covariance: np.ndarray, most_ratio: float | None = None
+) -> np.ndarray:
     """W that whitens softly by a blend of `covariance` and that between near neighbours.
 
     The second holds what differs between pictures of one thing, such as pose and light. A small
     sample says little about either, so it is whitened less. A typical row @ W has length 1.
+
+    A direction in which the rows vary over `most_ratio` times as much as neighbours do separates
+    kinds of picture. That is a common concept, so the excess is not whitened away.
     """
     whitened = unit_rows(centred @ _soft_whitening(covariance, len(centred)))
-    nuisance = _unit_trace(covariance) + _unit_trace(_neighbour_scatter(centred, whitened))
-    matrix = _soft_whitening(nuisance, len(centred))
+    overall, local = _unit_trace(covariance), _unit_trace(_neighbour_scatter(centred, whitened))
+    if most_ratio:
+        variances, directions = np.linalg.eigh(overall)
+        most = most_ratio * (directions * (local @ directions)).sum(axis=0)
+        overall = (directions * np.minimum(variances, most)) @ directions.T
+    matrix = _soft_whitening(overall + local, len(centred))
     lengths = np.linalg.norm(centred @ matrix, axis=1)
     if lengths.any():
         matrix /= np.mean(lengths)

@@ -2,12 +2,11 @@
 model: what most images share is taken out, and what varies everywhere counts for less.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rarefind.common.arrays import Floats, Mask, Rows
+from rarefind.common.arrays import Floats
 from rarefind.estimators.kernel import fit_whitening, reciprocal, unit_rows
 from rarefind.estimators.moments import Moments
 
@@ -17,41 +16,7 @@ UNEVEN_COLUMNS = 3.0
 """Columns are in different units if their deviations' RMS is this many times their geometric mean.
 Embeddings are near 1.1, and the classic descriptors above 5."""
 MOST_EMPHASIS = 1.6
-
-
-@dataclass(frozen=True, eq=False)
-class Points:
-    """Vectors as a space sees them: centred, and each with its length under the metric."""
-
-    centred: Floats
-    lengths: Floats
-
-    def __len__(self) -> int:
-        return len(self.lengths)
-
-    def __getitem__(self, which: slice | Rows | Mask) -> "Points":
-        return Points(self.centred[which], self.lengths[which])
-
-    def __setitem__(self, which: Rows | Mask, points: "Points") -> None:
-        self.centred[which], self.lengths[which] = points.centred, points.lengths
-
-    @staticmethod
-    def join(parts: Sequence["Points"]) -> "Points":
-        return Points(
-            np.concatenate([part.centred for part in parts]),
-            np.concatenate([part.lengths for part in parts]),
-        )
-
-    @property
-    def units(self) -> Floats:
-        units: Floats = self.centred * reciprocal(self.lengths)[:, None]
-        return units
-
-    def cosines(self, duals: Floats) -> Floats:
-        """The cosine from each point to each of the points that `duals` stand for."""
-        products = self.centred @ duals.T
-        products *= reciprocal(self.lengths)[:, None]
-        return products
+MOST_VARIANCE_RATIO = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,19 +36,22 @@ class Space:
     least_alignment: Floats
     """Images have a larger dot product with the mean than this; texts do not."""
 
+    @property
+    def spread(self) -> float:
+        """The unit vectors' variance: 0.38 for stock photos, and 0.09 for one production line."""
+        return 1 - float(self.mean @ self.mean)
+
     def centre(self, vectors: Floats) -> Floats:
+        """Zeros, which stand for no vector, stay zeros."""
         centred = unit_rows(_standardised(vectors, self.columns))
         centred -= self.mean
+        doubtful = np.flatnonzero(~vectors[:, :1].any(axis=1))
+        centred[doubtful[~vectors[doubtful].any(axis=1)]] = 0
         return centred
 
-    def measure(self, centred: Floats) -> Points:
-        return Points(centred, np.sqrt(np.abs(np.vecdot(centred @ self.metric, centred))))
-
-    def points(self, vectors: Floats) -> Points:
-        return self.measure(self.centre(vectors))
-
-    def duals(self, points: Points) -> Floats:
-        return points.units @ self.metric
+    def lengths(self, centred: Floats) -> Floats:
+        lengths: Floats = np.sqrt(np.abs(np.vecdot(centred @ self.metric, centred)))
+        return lengths
 
     def emphasis(self, lengths: Floats) -> Floats:
         """How much of its score an image keeps.
@@ -94,11 +62,6 @@ class Space:
         if len(self.columns):
             return np.ones_like(lengths)
         return np.minimum(lengths, MOST_EMPHASIS)
-
-    def linear_scores(self, points: Points, query: Floats) -> Floats:
-        scores = points.centred @ query
-        scores *= self.emphasis(points.lengths) * reciprocal(points.lengths)
-        return scores
 
     def is_like_an_image(self, vector: Floats) -> bool:
         """False for a text's vector, which a joint encoder puts far from all its images."""
@@ -132,7 +95,7 @@ def fit_space(sample: Floats) -> Space:
     offset = moments.mean - mean
     covariance = (moments.scatter + count * np.outer(offset, offset)) / count
 
-    matrix = fit_whitening(centred, covariance)
+    matrix = fit_whitening(centred, covariance, MOST_VARIANCE_RATIO)
     typical = float(moments.mean @ mean)
     spread = np.sqrt(abs(mean @ moments.covariance @ mean))
     return Space(

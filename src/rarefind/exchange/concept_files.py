@@ -13,11 +13,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from rarefind.catalog.encoder import require_same_encoder
+from rarefind.common.arrays import balanced_places
 from rarefind.errors import InvalidInputError
+from rarefind.estimators.feedback.views import PART, TEXTURE, WHOLE
 from rarefind.exchange.formats.records import reading
 from rarefind.exchange.formats.writing import new_file
 from rarefind.media.sources import PathLike
-from rarefind.ranking.inputs import balanced_places
+from rarefind.ranking.inputs import MOTION
 from rarefind.ranking.ranking import ESTIMATORS
 from rarefind.results.results import Results
 from rarefind.store import Example, SearchRecord, Store
@@ -30,10 +32,13 @@ MOST_VECTORS = 2 * MOST_MARKS_CARRIED
 
 def write_concept(results: Results, path: PathLike, *, overwrite: bool) -> None:
     search, training = results.search, results.ranking.training
-    examples, marks = np.split(training.vectors(), [training.set.examples])
-    relevant = training.set.relevant[len(examples) :]
-    kept = balanced_places(relevant, MOST_MARKS_CARRIED)
-    arrays = {"examples": examples, "marks": marks[kept], "relevant": relevant[kept]}
+    first, relevant = training.set.examples, training.set.relevant
+    kept = balanced_places(relevant[first : training.own.stop], MOST_MARKS_CARRIED)
+    views = training.views()[np.r_[:first, first + kept]]
+    # The other views, and the motion, have a row for each example and then for each mark.
+    arrays: dict[str, np.ndarray] = {**views.vectors, MOTION: views.motion[:, None]}
+    arrays["examples"], arrays["marks"] = np.split(arrays.pop(WHOLE), [first])
+    arrays["relevant"] = relevant[first + kept]
     if (text := results.ranking.query.text) is not None:
         arrays["text"] = text
     about = {
@@ -55,9 +60,13 @@ def read_concept(store: Store, path: PathLike) -> tuple[str, SearchRecord]:
         except (SafetensorError, LookupError, TypeError, ValueError) as error:
             raise InvalidInputError(f"{source} is not a concept file, or is damaged.") from error
     require_same_encoder(store, about["encoder"] | {"dimensions": arrays["marks"].shape[1]}, source)
-    marks = zip(arrays["marks"], arrays["relevant"].tolist(), about["origins"], strict=True)
-    examples = [*map(Example, arrays["examples"])]
-    examples += [Example(vector, relevant=yes, origin=origin) for vector, yes, origin in marks]
+    answers = [(True, None)] * len(arrays["examples"])
+    answers += zip(arrays["relevant"].tolist(), about["origins"], strict=True)
+    further = arrays.keys() & {TEXTURE, PART, MOTION}
+    examples = [
+        Example(vector, None, None, *answers[row], {view: arrays[view][row] for view in further})
+        for row, vector in enumerate([*arrays["examples"], *arrays["marks"]])
+    ]
     options = {"estimator": about["estimator"]}
     record = SearchRecord(about["text"], arrays.get("text"), examples, options)
     return about["name"] or source.stem, record
@@ -73,6 +82,9 @@ def _read(source: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
             "marks": (marks, dimensions),
             "relevant": (marks,),
             "text": (dimensions,),
+            TEXTURE: (examples + marks, dimensions),
+            PART: (examples + marks, dimensions),
+            MOTION: (examples + marks, 1),
         }
         if not shapes.items() <= expected.items() or examples + marks > MOST_VECTORS:
             raise ValueError(shapes)

@@ -10,7 +10,8 @@ from rarefind.common.arrays import Floats, Mask, Rows, spread_rows
 from rarefind.estimators.feedback.learned import LearnedModel
 from rarefind.estimators.feedback.model import Model
 from rarefind.estimators.feedback.regression import Posterior, TrainingSet, regress
-from rarefind.estimators.kernel import kernel, unit_rows, whitening_matrix
+from rarefind.estimators.feedback.views import Spaces, Views
+from rarefind.estimators.kernel import unit_rows, whitening_matrix
 from rarefind.estimators.space import Space
 
 SUBSPACE_SHARE = 0.2
@@ -37,7 +38,7 @@ class PastSearch:
 
     key: str
     text: Floats | None
-    vectors: Floats
+    views: Views
     relevant: Mask
     examples: int
     """How many of the first vectors are the query's."""
@@ -47,11 +48,11 @@ class PastSearch:
     """Those that were marked yes."""
 
     def centred(self, space: Space) -> Floats:
-        return space.centre(self.vectors)
+        return space.centre(self.views.main)
 
-    def posterior(self, space: Space) -> Posterior:
-        training = TrainingSet(space.measure(self.centred(space)), self.relevant)
-        return regress(Model.of_text(space, None), training)
+    def posterior(self, spaces: Spaces) -> Posterior:
+        training = TrainingSet(spaces.points(self.views), self.relevant)
+        return regress(Model.of_text(spaces, None), training)
 
 
 def constraints(answers: Sequence[Mask]) -> tuple[Rows, Rows]:
@@ -77,10 +78,10 @@ def _pairs(firsts: Rows, seconds: Rows, count: int) -> Rows:
 class LogFit:
     """What some searches teach. The metric's two parts are worked out where the space is white."""
 
-    def __init__(self, searches: Sequence[PastSearch], space: Space) -> None:
+    def __init__(self, searches: Sequence[PastSearch], spaces: Spaces) -> None:
         from rarefind.estimators import SemanticSubspace
 
-        self._searches, self._space = searches, space
+        self._searches, self._spaces, space = searches, spaces, spaces.whole
         self._root = np.linalg.cholesky(space.metric.astype(np.float64))
         root = self._root.astype(np.float32)
         self._scatter = np.zeros_like(self._root)
@@ -101,15 +102,16 @@ class LogFit:
 
     def model(self, strengths: Strengths) -> LearnedModel:
         transform = self._transform(strengths.shrinking, strengths.subspace)
-        space, searches = self._space.transformed(transform), self._searches
-        prototypes, texts = np.zeros((2, len(searches), len(space.mean)), np.float32)
+        spaces, searches = self._spaces.transformed(transform), self._searches
+        texts = np.zeros((len(searches), len(transform)), np.float32)
+        prototypes = {view: np.zeros_like(texts) for view in spaces.each}
         levels = np.zeros(len(searches), np.float32)
         for place, search in enumerate(searches):
-            model = search.posterior(space).model
-            prototypes[place] = model.weights @ model.anchors.units
-            dual = model.weights @ model.duals
-            dual /= np.sqrt(max(prototypes[place] @ dual, 1e-12))
-            levels[place] = kernel(model.anchors[model.known].cosines(dual[None])).mean()
+            model = search.posterior(spaces).model
+            for view in model.anchors.lengths:
+                prototypes[view][place] = model.weights @ model.anchors.units(view)
+            own = spaces.measure(Views.of(prototypes)[place : place + 1])
+            levels[place] = spaces.kernel(model.anchors[model.known], spaces.duals(own)).mean()
             if search.text is not None:
                 texts[place] = unit_rows(search.text)
         keys = np.array([search.key for search in searches], str)

@@ -39,7 +39,7 @@ def learn(store: Store, corpus: Corpus) -> LearnReport:
     for record in reversed(store.searches.logged()):
         if record.key in live and held < MOST_VECTORS_HELD:
             searches.append(_past_search(store, corpus, record))
-            held += len(searches[-1].vectors)
+            held += len(searches[-1].views)
     marks, empty = (
         sum(len(each.rows) for each in searches),
         "The log is empty: mark some images first.",
@@ -87,13 +87,13 @@ def _teaching_searches(store: Store) -> set[str]:
 
 def _past_search(store: Store, corpus: Corpus, record: SearchRecord) -> PastSearch:
     query, marks = read_query(store, corpus, record), read_marks(store, corpus, record)
-    prior = Model.of_text(corpus.space, query.text)
+    prior = Model.of_text(corpus.spaces, query.text)
     training = gather_training(corpus, query, marks, lambda _: prior, MOST_MARKS_OF_A_SEARCH)
     return PastSearch(
         key=record.key,
         text=query.text,
-        vectors=training.vectors(),
-        relevant=training.set.relevant,
+        views=training.views()[: training.own.stop],
+        relevant=training.set.relevant[: training.own.stop],
         examples=training.set.examples,
         rows=marks.rows,
         found=frozenset(marks.rows[marks.relevant].tolist()),

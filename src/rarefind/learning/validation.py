@@ -8,7 +8,7 @@ import numpy as np
 from rarefind.common.arrays import Doubles, Mask, Rows, spread_rows
 from rarefind.estimators.feedback.learned import LearnedModel, Priors
 from rarefind.estimators.feedback.regression import TrainingSet, fit_among
-from rarefind.estimators.space import Points, Space
+from rarefind.estimators.feedback.views import Points, Spaces
 from rarefind.learning.fitting import LogFit, PastSearch, Strengths
 from rarefind.metrics import average_precision
 from rarefind.retrieval.corpus import Corpus
@@ -44,7 +44,7 @@ class Validation:
 
 def choose_model(searches: Sequence[PastSearch], corpus: Corpus) -> Validation:
     """A model from all the searches, if one helps on those held out."""
-    space = corpus.plain_space
+    spaces = corpus.plain_spaces
     contrasted = [s for s in searches if 2 <= s.relevant.sum() < len(s.relevant)]
     if len(contrasted) < FEWEST_SEARCHES:
         return Validation(
@@ -53,7 +53,7 @@ def choose_model(searches: Sequence[PastSearch], corpus: Corpus) -> Validation:
         )
     tried = [contrasted[place] for place in spread_rows(len(contrasted), MOST_SEARCHES_TRIED)]
     random = np.random.default_rng(0)
-    if not _is_above_zero(np.array([_consistency(search, space, random) for search in tried])):
+    if not _is_above_zero(np.array([_consistency(search, spaces, random) for search in tried])):
         return Validation(
             "The log's yes and no marks look random: a search's do not predict each other."
         )
@@ -82,24 +82,24 @@ def choose_model(searches: Sequence[PastSearch], corpus: Corpus) -> Validation:
         )
     if strengths is None:
         return Validation("What was learned would harm searches for new things.", None, *figures)
-    model = fit_log(searches, space, strengths)
+    model = fit_log(searches, spaces, strengths)
     return Validation("What was learned helped the held-out searches.", model, *figures)
 
 
-def fit_log(searches: Sequence[PastSearch], space: Space, strengths: Strengths) -> LearnedModel:
-    return LogFit([each for each in searches if each.relevant.sum() >= 2], space).model(strengths)
+def fit_log(searches: Sequence[PastSearch], spaces: Spaces, strengths: Strengths) -> LearnedModel:
+    return LogFit([each for each in searches if each.relevant.sum() >= 2], spaces).model(strengths)
 
 
 def _is_above_zero(values: Doubles) -> bool:
     return bool(values.mean() > SIGNIFICANCE * values.std(ddof=1) / np.sqrt(len(values)))
 
 
-def _consistency(search: PastSearch, space: Space, random: np.random.Generator) -> float:
+def _consistency(search: PastSearch, spaces: Spaces, random: np.random.Generator) -> float:
     """How much better a search's marks predict one another than the same answers shuffled do."""
     marks = slice(search.examples, None)
 
     def separation(relevant: Mask) -> float:
-        posterior = replace(search, relevant=relevant).posterior(space)
+        posterior = replace(search, relevant=relevant).posterior(spaces)
         scores, yes = posterior.held_out_scores(posterior.model)[marks], relevant[marks]
         wins = np.sign(scores[yes, None] - scores[~yes])
         return float(wins.sum() / max(wins.size, 1))
@@ -126,13 +126,13 @@ class _CrossValidation:
     """
 
     def __init__(self, searches: Sequence[PastSearch], groups: Rows, corpus: Corpus) -> None:
-        self._searches, self._space = searches, corpus.plain_space
+        self._searches, self._spaces = searches, corpus.plain_spaces
         self._distractor_rows = corpus.images.members.sample(DISTRACTORS)
-        self._distractors = self._space.centre(corpus.images.vectors[self._distractor_rows])
+        self._distractors = corpus.images.stored[self._distractor_rows].read()
         self._folds = []
         for is_held_out in groups % FOLDS == np.arange(FOLDS)[:, None]:
             taught = [searches[place] for place in np.flatnonzero(~is_held_out).tolist()]
-            fit = LogFit(taught, self._space) if taught else None
+            fit = LogFit(taught, self._spaces) if taught else None
             self._folds.append((np.flatnonzero(is_held_out).tolist(), fit))
 
     def precisions(self, strengths: Strengths | None) -> Doubles:
@@ -140,8 +140,8 @@ class _CrossValidation:
         precisions = np.empty(len(self._searches))
         queries = min(QUERIES_FOR_EACH_SEARCH, MOST_QUERIES // len(precisions))
         for held_out, fit in self._folds:
-            priors = Priors(self._space, fit.model(strengths) if fit and strengths else None)
-            distractors = priors.space.measure(self._distractors)
+            priors = Priors(self._spaces, fit.model(strengths) if fit and strengths else None)
+            distractors = priors.spaces.points(self._distractors)
             for place in held_out:
                 search = self._searches[place]
                 others = distractors[~np.isin(self._distractor_rows, search.rows)]
@@ -151,7 +151,7 @@ class _CrossValidation:
 
 def _restart(search: PastSearch, others: Points, priors: Priors, queries: int) -> float:
     """The mean precision of the ranker that users get, given one of the search's finds."""
-    pool = Points.join([priors.space.points(search.vectors), others])
+    pool = Points.join([priors.spaces.points(search.views), others])
     relevant, finds = np.pad(search.relevant, (0, len(others))), np.flatnonzero(search.relevant)
     precisions = []
     for find in finds[spread_rows(len(finds), queries)]:

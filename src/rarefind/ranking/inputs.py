@@ -8,9 +8,12 @@ import numpy as np
 
 from rarefind.common.arrays import Floats, Mask, Rows
 from rarefind.errors import InvalidInputError
+from rarefind.estimators.feedback.views import PART, WHOLE, Views
 from rarefind.retrieval.corpus import Corpus
 from rarefind.store import Box, Example, Mark, SearchRecord, Store
 
+MOTION = "motion"
+"""Among a stored example's views, the name of its motion."""
 _LEAST_OVERLAP = 0.3
 
 
@@ -18,18 +21,22 @@ _LEAST_OVERLAP = 0.3
 class Query:
     text: Floats | None
     """The vector of a text."""
-    examples: Floats
     example_rows: Rows
-    """The rows of those examples that are images of the collection."""
-    carried: Floats
+    """The examples that are images of the collection."""
+    other_examples: Views
+    carried: Views
     """The vectors of marks that were made in another collection."""
     carried_relevant: Mask
     carried_origins: np.ndarray
 
     @property
+    def examples(self) -> int:
+        return len(self.example_rows) + len(self.other_examples)
+
+    @property
     def is_blank(self) -> bool:
         """Whether the search began with neither a text nor an example."""
-        return self.text is None and not len(self.examples)
+        return self.text is None and not self.examples
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,19 +64,6 @@ class MarkSet:
         return np.isin(self.rows, list(self.drawn))
 
 
-def balanced_places(relevant: Mask, count: int) -> Rows:
-    """At most `count` of some answers, evenly spread. The rarer answer is the last to lose any."""
-    if len(relevant) <= count:
-        return np.arange(len(relevant))
-    rare, common = sorted(map(np.flatnonzero, (relevant, ~relevant)), key=len)
-    room = min(len(rare), count // 2)
-    kept = [
-        places[np.linspace(0, len(places) - 1, size).astype(np.int64)]
-        for places, size in ((rare, room), (common, count - room))
-    ]
-    return np.sort(np.concatenate(kept))
-
-
 def read_query(store: Store, corpus: Corpus, search: SearchRecord) -> Query:
     """A vector that the user gave counts as a text or as an example, whichever it is like."""
     count, dimensions = corpus.snapshot.vectors.shape
@@ -80,21 +74,33 @@ def read_query(store: Store, corpus: Corpus, search: SearchRecord) -> Query:
     given = [each.vector for each in examples + carried] + ([] if text is None else [text])
     if any(len(vector) != dimensions for vector in given):
         raise InvalidInputError(f"The query does not have the {dimensions} values used here.")
-    if text is not None and search.text is None and corpus.space.is_like_an_image(text):
+    if text is not None and search.text is None and corpus.spaces.whole.is_like_an_image(text):
         examples, text = [Example(text), *examples], None
 
-    def vectors(some: Sequence[Example]) -> Floats:
-        return np.array([each.vector for each in some], np.float32).reshape(len(some), dimensions)
-
-    rows = store.images.rows_of(each.image for each in examples if each.image).values()
+    known = store.images.rows_of(each.image for each in examples if each.image)
+    rows = {image: row for image, row in known.items() if row < count}
     return Query(
         text,
-        vectors(examples),
-        np.array([row for row in rows if row < count], np.int64),
-        vectors(carried),
+        np.array([*rows.values()], np.int64),
+        given_views([each for each in examples if each.image not in rows], dimensions),
+        given_views(carried, dimensions),
         np.array([each.relevant for each in carried], bool),
         np.array([each.origin for each in carried], object),
     )
+
+
+def given_views(examples: Sequence[Example], dimensions: int) -> Views:
+    """A picture from elsewhere is usually a close-up already, so it serves as its own part."""
+    own = [{WHOLE: each.vector, PART: each.vector, **each.views} for each in examples]
+    motion = np.array([each.pop(MOTION, np.ones(1, np.float32))[0] for each in own], np.float32)
+    zeros = np.zeros(dimensions, np.float32)
+    vectors = {
+        view: np.array([each.get(view, zeros) for each in own], np.float32).reshape(
+            len(own), dimensions
+        )
+        for view in sorted({WHOLE}.union(*own))
+    }
+    return Views(vectors, motion)
 
 
 def read_marks(store: Store, corpus: Corpus, search: SearchRecord) -> MarkSet:

@@ -7,7 +7,7 @@ import numpy as np
 from rarefind.common.arrays import Floats, Mask
 from rarefind.estimators.feedback.model import Model
 from rarefind.estimators.feedback.regression import fit_model
-from rarefind.estimators.space import Points
+from rarefind.estimators.feedback.views import Points
 from rarefind.ranking.calibration import Calibration
 from rarefind.ranking.inputs import read_marks, read_query
 from rarefind.ranking.published import FEWEST_POSITIVES, PUBLISHED_ESTIMATOR, PublishedScorer
@@ -36,7 +36,7 @@ class Ranking:
 
         def best_unmarked(model: Model, count: int) -> Points:
             scanned.append(self.shortlist(ImageScores(corpus, model), present))
-            known = len(self.query.examples) + int(self.query.carried_relevant.sum())
+            known = self.query.examples + int(self.query.carried_relevant.sum())
             best = scanned[0].rough(FIRST_DEPTH).best(count + known)
             return corpus.points(best.rows, best.regions)
 
@@ -46,7 +46,7 @@ class Ranking:
         """All unmarked images, under the default ranker."""
         if scanned:
             self.unmarked.take_over(scanned.pop())
-        can_publish = FEWEST_POSITIVES <= training.relevant.sum() < images
+        can_publish = FEWEST_POSITIVES <= training.known.sum() < images
         self.estimator = search.estimator if can_publish else DEFAULT_ESTIMATOR
         """What gives hits their scores."""
 
@@ -61,8 +61,11 @@ class Ranking:
         """Those of hits and cutoffs. Probabilities always come from the default ranker's."""
         if self.estimator == DEFAULT_ESTIMATOR:
             return self.unmarked.scores
-        yes = self.training.set.relevant
-        positives, is_image = self.training.set.points[yes], self.training.is_image()[yes]
+        yes = self.training.set.known
+        positives, is_image = (
+            self.training.set.points[yes].centred.main,
+            self.training.is_image()[yes],
+        )
         return ImageScores(self.corpus, PublishedScorer(self.corpus, positives, is_image))
 
     def cutoff(self, chosen: Cutoff | None) -> float:
@@ -83,7 +86,9 @@ class Ranking:
         """The score of each example, carried mark and mark, had it not been fitted."""
         own = self.training.own
         scores = self.posterior.held_out_scores(self.model)[: own.stop]
-        scores[own] -= self.unmarked.scores.penalties(self.training.marks.rows)
+        scores[own] -= (
+            self.unmarked.scores.penalties(self.training.marks.rows) * self.training.is_region[own]
+        )
         return scores
 
     @cached_property

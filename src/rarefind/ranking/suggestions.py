@@ -3,8 +3,8 @@
 import numpy as np
 
 from rarefind.common.arrays import Doubles, Floats, Mask, Rows
-from rarefind.estimators.feedback.regression import NOISE, Posterior
-from rarefind.estimators.space import Points
+from rarefind.estimators.feedback.regression import NOISE
+from rarefind.estimators.feedback.views import Comparison, Points
 from rarefind.ranking.ranking import Ranking
 from rarefind.retrieval.scores import Scored
 from rarefind.retrieval.shortlist import FIRST_DEPTH, Shortlist
@@ -13,6 +13,10 @@ POOL = 150
 """Suggestions come from this many of the best unmarked images that differ from one another."""
 MOST_DEPTH = 2400
 NEAR_DUPLICATE = 0.95
+LOOK_ALIKE = 0.6
+EARLY_MARKS = 20
+UNIFORM_SPREAD = 0.2
+"""Camera traps and streets have a spread of 0.16, and a shop's shelves 0.29."""
 TEACHING = 1.5
 """The exponent of what a mark teaches, against 1 for the chance that it is a find."""
 SCARCE = 0.25
@@ -22,15 +26,15 @@ SCARCE = 0.25
 def suggest(ranking: Ranking, unmarked: Shortlist, events: Rows, count: int) -> Scored:
     """`events` has each image's event. Repeats come only when nothing else is left."""
     corpus, picks = ranking.corpus, min(count, POOL // 3)
-    size = max(POOL, count) + len(ranking.query.examples)
+    size = max(POOL, count) + ranking.query.examples
     while True:
         pool = unmarked.rough(max(FIRST_DEPTH, 4 * size)).best(size)
         if len(pool) < count:  # The candidates may be many regions of a few images.
             pool = unmarked.best(count)
         head = pool[:MOST_DEPTH]
         points = corpus.points(head.rows, head.regions)
-        duals = corpus.space.duals(points)
-        fresh = np.flatnonzero(~_is_repeat(ranking.posterior, points, duals, events[head.rows]))
+        duals = corpus.spaces.duals(points)
+        fresh = np.flatnonzero(~_is_repeat(ranking, points, duals, events[head.rows]))
         if len(fresh) >= 3 * picks or not len(pool) == size < MOST_DEPTH:
             break
         size *= 4
@@ -47,13 +51,17 @@ def _teaching_exponent(relevant: Mask) -> float:
     return 0.0 if len(relevant) >= 10 and relevant.mean() < SCARCE else TEACHING
 
 
-def _is_repeat(posterior: Posterior, points: Points, duals: Floats, events: Rows) -> Mask:
-    """Which of these points, given best first, only repeat a better one or a marked one."""
-    like_better = np.tril(
-        (points.cosines(duals) > NEAR_DUPLICATE) | (events[:, None] == events), -1
-    )
-    like_marked = points.cosines(posterior.model.duals[posterior.anchors]) > NEAR_DUPLICATE
-    return np.asarray(np.hstack([like_better, like_marked]).any(axis=1))
+def _is_repeat(ranking: Ranking, points: Points, duals: Points, events: Rows) -> Mask:
+    """Which of these points, given best first, only repeat a better one or a marked one.
+
+    In a collection of one kind of picture, look-alikes are one burst or one object, and the first
+    rounds learn more from other scenes. In a varied one they are the near misses worth asking.
+    """
+    posterior, is_uniform = ranking.posterior, ranking.corpus.spaces.whole.spread < UNIFORM_SPREAD
+    limit = LOOK_ALIKE if is_uniform and len(ranking.marks.rows) < EARLY_MARKS else NEAR_DUPLICATE
+    is_alike = (Comparison.of(points, duals).likeness > limit) | (events[:, None] == events)
+    like_marked = Comparison.of(points, posterior.model.duals[posterior.anchors]).likeness > limit
+    return np.asarray(np.hstack([np.tril(is_alike, -1), like_marked]).any(axis=1))
 
 
 def _choose(covariance: Doubles, scores: Floats, count: int, teaching: float) -> Rows:

@@ -13,7 +13,7 @@ from rarefind.ranking import suggestions
 from rarefind.ranking.calibration import Remaining
 from rarefind.ranking.ranking import Ranking
 from rarefind.ranking.score_sample import Histogram, ScoreSample, sample_scores
-from rarefind.retrieval.corpus import WHOLE
+from rarefind.retrieval.corpus import NO_REGION
 from rarefind.retrieval.scores import Scored
 from rarefind.retrieval.shortlist import Shortlist
 from rarefind.store import Box, SearchRecord, Store
@@ -28,7 +28,7 @@ class Hit:
     probability: float
     mark: bool | None
     box: Box | None = None
-    """The region that gave the score, if it was not the whole picture."""
+    """The region that gave the score, or else what changed in a fixed camera's frame."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,9 +113,10 @@ class Results:
     def hits(self, scored: Scored, probabilities: Doubles | None = None) -> list[Hit]:
         """The one place where ranked rows become ids."""
         store, marks, rows = self.store, self.ranking.marks, scored.rows.tolist()
-        regions = np.unique(scored.regions[scored.regions != WHOLE])
+        regions = np.unique(scored.regions[scored.regions != NO_REGION])
         boxes = dict(zip(regions.tolist(), store.images.boxes(regions), strict=True))
         drawn = {row: own[0] for row, own in marks.boxes.items()}
+        close_ups = self.ranking.corpus.contents.close_up_boxes(scored.rows)
         return list(
             map(
                 Hit,
@@ -124,7 +125,7 @@ class Results:
                 scored.scores.tolist(),
                 (self._probabilities(scored) if probabilities is None else probabilities).tolist(),
                 map(marks.by_row.get, rows),
-                map(drawn.get, rows, map(boxes.get, scored.regions.tolist())),
+                map(drawn.get, rows, map(boxes.get, scored.regions.tolist(), close_ups)),
             )
         )
 

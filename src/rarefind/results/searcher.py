@@ -42,7 +42,7 @@ class Searcher:
         with self._preparing:
             if self._corpus is None or self._corpus.snapshot is not self.snapshot:
                 arrays = self.store.models.load(self.snapshot.model)
-                learned = LearnedModel(**arrays) if arrays else None
+                learned = LearnedModel.from_arrays(arrays) if arrays else None
                 self._corpus = Corpus(self.store, self.snapshot, learned, self._corpus)
             return self._corpus
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rarefind.common.arrays import Floats, Rows
 from rarefind.estimators.feedback.model import Scorer
-from rarefind.estimators.space import Space
+from rarefind.estimators.feedback.views import Spaces
 from rarefind.results.results import Results
 from rarefind.retrieval.scores import Scored, lowest_passing
 from rarefind.retrieval.shards import MapShards, Shard, shards
@@ -18,12 +18,12 @@ from rarefind.store.searches import DEFAULT_ESTIMATOR
 class _Tagger:
     """Finds, for each scorer, the rows of a shard that reach its cutoff, and their scores."""
 
-    space: Space
+    spaces: Spaces
     scorers: Sequence[Scorer]
     cutoffs: Sequence[float]
 
     def __call__(self, shard: Shard) -> list[tuple[Rows, Floats]]:
-        blocks = map(self.space.points, shard.blocks())
+        blocks = map(self.spaces.points, shard.blocks())
         scores = np.hstack([[each.scores(points) for each in self.scorers] for points in blocks])
         reached = scores >= np.array(self.cutoffs)[:, None]
         return [(shard.rows[at], row[at]) for row, at in zip(scores, reached, strict=True)]
@@ -37,11 +37,11 @@ def tag(concepts: Sequence[Results], map_shards: MapShards) -> list[Scored]:
     if any(each.ranking.estimator != DEFAULT_ESTIMATOR for each in concepts):
         corpus.moments(map_shards)
     cutoffs = [lowest_passing(each.cutoff) for each in concepts]
-    tagger = _Tagger(corpus.space, [each.ranking.scores.scorer for each in concepts], cutoffs)
+    tagger = _Tagger(corpus.spaces, [each.ranking.scores.scorer for each in concepts], cutoffs)
     found = [
         (points, reached)
         for points in (corpus.images, corpus.regions)
-        for reached in map_shards(tagger, shards(points.vectors, points.members.present))
+        for reached in map_shards(tagger, shards(points.stored, points.members.present))
     ]
     tags = []
     for place, results in enumerate(concepts):

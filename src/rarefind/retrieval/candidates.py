@@ -1,4 +1,4 @@
-"""The candidate index: one bit for each dimension of each vector, scanned by FAISS.
+"""The candidate index: one bit for each dimension of each view, scanned by FAISS.
 
 It only proposes rows for a linear query. Every score that a user sees comes from the vectors.
 
@@ -15,10 +15,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rarefind.common.arrays import Floats, Mask, Rows, highest
+from rarefind.common.arrays import Floats, Mask, Rows
+from rarefind.estimators.feedback.model import LinearProxy
+from rarefind.estimators.feedback.views import ByView, Points, Spaces
 from rarefind.estimators.moments import row_blocks
-from rarefind.estimators.space import MOST_EMPHASIS, Points, Space
-from rarefind.store import Vectors
+from rarefind.estimators.space import MOST_EMPHASIS, Space
+from rarefind.retrieval.stored_views import StoredViews
 from rarefind.store.cache import Cache
 
 Bytes = NDArray[np.uint8]
@@ -43,6 +45,10 @@ class Rotation:
     """Takes a linear query there, so that its dot products are unchanged."""
 
     @classmethod
+    def kept(cls, space: Space, cache: Cache, view: str) -> "Rotation":
+        return cls(**cache.arrays(f"rotation-{view}", lambda: vars(cls.of(space))))
+
+    @classmethod
     def of(cls, space: Space) -> "Rotation":
         root = np.linalg.cholesky(space.metric.astype(np.float64))
         bits = max(FEWEST_BITS, len(root) + -len(root) % 8)
@@ -56,47 +62,64 @@ class Rotation:
 class _Segment:
     """Up to SEGMENT_ROWS rows. It is never changed, so searches need no lock."""
 
+    digests: Rows
     lengths: Floats
+    """A column for each view."""
     signs: Bytes
     """Kept only while the segment can still grow."""
-    saved: int
+    unsaved: int = 0
     scanner: Any = None
 
 
 class CandidateIndex:
-    """Covers all of `vectors`. What neither `previous` nor the cache holds is encoded now."""
+    """Covers all of `stored`. What neither `previous` nor the cache holds is encoded now."""
 
     def __init__(
-        self, vectors: Vectors, space: Space, cache: Cache, previous: "CandidateIndex | None"
+        self,
+        stored: StoredViews,
+        digests: Rows,
+        spaces: Spaces,
+        cache: Cache,
+        previous: "CandidateIndex | None",
     ) -> None:
-        self._vectors, self._space = vectors, space
-        self._rotation: Rotation = (
-            previous._rotation
+        self._stored, self._digests, self._spaces = stored, digests, spaces
+        self._kind = next(iter(stored.files.values())).folder.name
+        self._rotations: dict[str, Rotation] = (
+            previous._rotations
             if previous
-            else Rotation(**cache.arrays("rotation", lambda: vars(Rotation.of(space))))
+            else {
+                view: Rotation.kept(spaces.each[view], cache, view)
+                for view in spaces.centre(stored[:0].read()).vectors
+            }
         )
-        self._cache = cache.stamped(str(self._rotation.token))
+        self._cache = cache.stamped(*(each.token for each in self._rotations.values()))
         kept = previous._segments if previous else []
         self._segments: list[_Segment] = [
-            self._completed(number, kept[number] if number < len(kept) else self._load(number))
-            for number in range(-(-len(vectors) // SEGMENT_ROWS))
+            self._completed(number, kept[number] if number < len(kept) else None)
+            for number in range(-(-len(stored) // SEGMENT_ROWS))
         ]
-        self.lengths = np.concatenate([segment.lengths for segment in self._segments])
+        self._lengths = np.concatenate([segment.lengths for segment in self._segments])
 
-    def propose(self, query: Floats, count: int, allowed: Mask, sample: Points) -> Rows:
-        """About the `count` allowed rows with the highest emphasis * (unit . query), best first.
+    def lengths_of(self, rows: Rows) -> ByView:
+        return self._by_view(self._lengths[rows])
+
+    def scan(
+        self, proxy: LinearProxy, count: int, allowed: Mask, sample: Points
+    ) -> tuple[Rows, Floats]:
+        """Rows that hold about the `count` best by emphasis * (unit . query), and those values.
 
         A scan can only add. But that product exceeds a threshold just when unit . query -
         threshold / emphasis exceeds 0, and the `sample` shows roughly where the threshold lies.
         """
         import faiss
 
-        values = self._space.linear_scores(sample, query)
+        values = proxy.emphasised(sample)
         place = min(len(values) * count // max(int(np.count_nonzero(allowed)), 1), len(values) - 1)
         threshold = max(float(np.sort(values)[-1 - place]), 0.0)
-        coded = np.concatenate([query @ self._rotation.backward, np.full(8, -threshold / 8)])
+        queries = [proxy.queries[view][0] @ each.backward for view, each in self._rotations.items()]
+        coded = np.concatenate([*queries, np.full(8, -threshold / 8)])
 
-        def scan(number: int) -> tuple[Floats, Rows]:
+        def scan_segment(number: int) -> tuple[Floats, Rows]:
             start, scanner = number * SEGMENT_ROWS, self._segments[number].scanner
             bitmap = np.zeros(SEGMENT_ROWS // 8, np.uint8)
             packed = np.packbits(allowed[start : start + SEGMENT_ROWS], bitorder="little")
@@ -107,57 +130,71 @@ class CandidateIndex:
 
         # FAISS gives one query one thread. The pool starts on the segments from one end and this
         # thread from the other, so it never waits for a thread that cannot get a core.
-        tasks = [_SCANNERS.submit(scan, number) for number in range(1, len(self._segments))]
-        own = {0: scan(0)} | {n: scan(n) for n in range(len(tasks), 0, -1) if tasks[n - 1].cancel()}
+        tasks = [_SCANNERS.submit(scan_segment, number) for number in range(1, len(self._segments))]
+        own = {0: scan_segment(0)} | {
+            n: scan_segment(n) for n in range(len(tasks), 0, -1) if tasks[n - 1].cancel()
+        }
         found = [own.get(n) or tasks[n - 1].result() for n in range(len(self._segments))]
         margins, rows = map(np.concatenate, zip(*found, strict=True))
-        lengths = self.lengths[rows]
-        products = margins + threshold * _INVERSE_EMPHASES[self._levels(lengths)]
-        return rows[highest(products * self._space.emphasis(lengths), count)]
+        products = margins + threshold * _INVERSE_EMPHASES[self._levels(self._lengths[rows])]
+        return rows, products * proxy.spaces.emphasis(self.lengths_of(rows))
+
+    def _by_view(self, lengths: Floats) -> ByView:
+        return dict(zip(self._rotations, lengths.T, strict=True))
 
     def _levels(self, lengths: Floats) -> Bytes:
-        inverses = 1 / np.maximum(self._space.emphasis(lengths), 1 / _INVERSE_EMPHASES[-1])
+        emphasis = self._spaces.emphasis(self._by_view(lengths))
+        inverses = 1 / np.maximum(emphasis, 1 / _INVERSE_EMPHASES[-1])
         levels = (inverses - _INVERSE_EMPHASES[0]) / (_INVERSE_EMPHASES[1] - _INVERSE_EMPHASES[0])
         rounded: Bytes = levels.round().astype(np.uint8)
         return rounded
 
-    def _name(self, number: int) -> str:
-        return f"{self._vectors.folder.name}-{number:04}"
+    def _completed(self, number: int, known: _Segment | None) -> _Segment:
+        """A segment in which each row that is new, or has other views now, is encoded."""
+        start, name = number * SEGMENT_ROWS, f"{self._kind}-{number:04}"
+        digests = self._digests[start : start + SEGMENT_ROWS]
+        if known and np.array_equal(known.digests, digests):
+            return known
+        if not (known and len(known.signs)):
+            saved = self._cache.load(name)
+            known = (
+                _Segment(**saved) if saved else _Segment(digests[:0], *self._encode(digests[:0]))
+            )
+        lengths = np.resize(known.lengths, (len(digests), known.lengths.shape[1]))
+        signs = np.resize(known.signs, (len(digests), known.signs.shape[1]))
+        is_stale, shared = np.ones(len(digests), bool), min(len(digests), len(known.digests))
+        is_stale[:shared] = digests[:shared] != known.digests[:shared]
+        stale = np.flatnonzero(is_stale)
+        for block in row_blocks(len(stale), 8 * signs.shape[1]):
+            lengths[stale[block]], signs[stale[block]] = self._encode(start + stale[block])
+        is_full, unsaved = len(digests) == SEGMENT_ROWS, known.unsaved + len(stale)
+        if unsaved >= (1 if is_full else SAVE_EVERY):
+            self._cache.save(name, {"digests": digests, "lengths": lengths, "signs": signs})
+            unsaved = 0
+        scanner = _scanner(signs, self._levels(lengths), views=lengths.shape[1])
+        return _Segment(
+            digests.copy(), lengths, signs[:0].copy() if is_full else signs, unsaved, scanner
+        )
 
-    def _load(self, number: int) -> _Segment:
-        if saved := self._cache.load(self._name(number)):
-            return _Segment(saved["lengths"], saved["signs"], len(saved["lengths"]))
-        width = self._rotation.forward.shape[1] // 8
-        return _Segment(np.empty(0, np.float32), np.empty((0, width), np.uint8), 0)
-
-    def _completed(self, number: int, segment: _Segment) -> _Segment:
-        start = number * SEGMENT_ROWS + len(segment.lengths)
-        missing = min((number + 1) * SEGMENT_ROWS, len(self._vectors)) - start
-        if missing <= 0 and segment.scanner is not None:
-            return segment
-        parts = [(segment.lengths, segment.signs)]
-        for block in row_blocks(missing, self._vectors.shape[1]):
-            centred = self._space.centre(self._vectors[start + block.start : start + block.stop])
-            rotated = centred @ self._rotation.forward
-            signs = np.packbits(rotated > 0, axis=1, bitorder="little")
-            parts.append((np.sqrt(np.vecdot(rotated, rotated)), signs))
-        lengths, signs = map(np.concatenate, zip(*parts, strict=True))
-        is_full, saved = len(lengths) == SEGMENT_ROWS, segment.saved
-        if missing > 0 and (is_full or len(lengths) >= saved + SAVE_EVERY):
-            self._cache.save(self._name(number), {"lengths": lengths, "signs": signs})
-            saved = len(lengths)
-        scanner = _scanner(signs, self._levels(lengths))
-        return _Segment(lengths, signs[:0].copy() if is_full else signs, saved, scanner)
+    def _encode(self, rows: Rows) -> tuple[Floats, Bytes]:
+        centred = self._spaces.centre(self._stored[rows].read()).vectors
+        rotated = [centred[view] @ each.forward for view, each in self._rotations.items()]
+        lengths = np.column_stack([np.sqrt(np.vecdot(each, each)) for each in rotated])
+        return lengths, np.packbits(
+            np.hstack([each > 0 for each in rotated]), axis=1, bitorder="little"
+        )
 
 
-def _scanner(signs: Bytes, levels: Bytes) -> Any:
+def _scanner(signs: Bytes, levels: Bytes, views: int) -> Any:
     """A FAISS fast-scan index whose 4-bit subquantisers each hold four signs or half a level."""
     import faiss
 
     bits = 8 * signs.shape[1]
     corners = 2.0 * (np.arange(16)[:, None] >> np.arange(4) & 1) - 1
     centroids = np.empty((bits // 4 + 2, 16, 4), np.float32)
-    centroids[:-2] = corners / np.sqrt(2 * bits / np.pi)  # So that dot products are unbiased.
+    centroids[:-2] = corners / np.sqrt(
+        2 * bits / views / np.pi
+    )  # So that dot products are unbiased.
     centroids[-2:] = _INVERSE_EMPHASES[::2, None]
     plain = faiss.IndexPQ(bits + 8, len(centroids), 4, faiss.METRIC_INNER_PRODUCT)
     faiss.copy_array_to_vector(centroids.ravel(), plain.pq.centroids)

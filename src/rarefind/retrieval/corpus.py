@@ -1,25 +1,25 @@
 """A snapshot of a collection, made ready for ranking."""
 
-import hashlib
 import zlib
 from functools import cached_property, partial
 
 import numpy as np
 
-from rarefind.common.arrays import Floats, Mask, Rows
+from rarefind.common.arrays import Mask, Rows
 from rarefind.estimators.feedback.learned import LearnedModel, Priors
+from rarefind.estimators.feedback.views import WHOLE, Points, Spaces, Views
 from rarefind.estimators.moments import Moments
-from rarefind.estimators.space import SPACE_SAMPLE, Points, Space, fit_space
-from rarefind.retrieval.members import Members, fit_in_memory
+from rarefind.estimators.space import Space
+from rarefind.retrieval.contents import Contents
+from rarefind.retrieval.members import fit_in_memory
 from rarefind.retrieval.point_set import PointSet
 from rarefind.retrieval.shards import MapShards, Shard, shards
 from rarefind.store import Snapshot, Store
 from rarefind.store.cache import Cache
-from rarefind.store.images import Kind
 
-WHOLE = -1
-"""In place of a region's row: the whole picture."""
-_CACHE_FORMAT = 2
+NO_REGION = -1
+"""In place of a region's row: the image itself."""
+_CACHE_FORMAT = 3
 
 
 def may_need_index(snapshot: Snapshot) -> bool:
@@ -28,7 +28,7 @@ def may_need_index(snapshot: Snapshot) -> bool:
 
 
 class Corpus:
-    """The space, and the images and regions in it. It takes what still holds from `previous`."""
+    """The spaces, and the images and regions in them. It takes what still holds from `previous`."""
 
     def __init__(
         self,
@@ -40,43 +40,43 @@ class Corpus:
         self.snapshot, self.learned = snapshot, learned
         if previous and previous.snapshot.version.lineage != snapshot.version.lineage:
             previous = None
-        images = _members(store, snapshot, "images", previous.images if previous else None)
-        regions = _members(store, snapshot, "regions", previous.regions if previous else None)
-        sample = _space_sample(images, regions, snapshot.region_images)
+        self.contents: Contents = Contents(store, snapshot, previous.contents if previous else None)
+        contents, dimensions = self.contents, snapshot.vectors.shape[1]
 
-        # All that follows from the space is stamped with the vectors that it was fitted to.
-        checksums = np.concatenate([members.checksums[rows] for members, rows in sample])
-        cache = Cache(store.cache.folder / "ranking").stamped(
-            _CACHE_FORMAT,
-            snapshot.version.lineage,
-            snapshot.vectors.shape[1],
-            hashlib.sha256(checksums.tobytes()).hexdigest(),
-        )
-        self._cache: Cache = cache.stamped(learned and learned.token)
+        # All that follows from a space is stamped with the vectors that it was fitted to.
+        samples, cache = contents.space_samples(), Cache(store.cache.folder / "ranking")
+        cache = cache.stamped(_CACHE_FORMAT, snapshot.version.lineage, dimensions)
+        digests = [sample.digest for sample in samples.values()]
+        self._cache: Cache = cache.stamped(*samples, *digests, learned and learned.token)
         if previous and previous._cache == self._cache:
-            self.plain_space: Space = previous.plain_space
-            self.priors: Priors = previous.priors
+            fitted = previous.plain_spaces.each
         else:
             previous = None
-            self.plain_space = Space(**cache.arrays("space", lambda: vars(_fit_space(sample))))
-            self.priors = Priors(self.plain_space, learned)
-        self.space: Space = self.priors.space
+            fitted = {
+                view: Space(**cache.stamped(each.digest).arrays(f"space-{view}", each.fit))
+                for view, each in samples.items()
+            }
+        spaces = Spaces.of(fitted, contents.fixed_share, contents.mean_motion)
+        self.plain_spaces: Spaces = spaces.with_part_share(float(contents.regions.present.any()))
+        self.priors = Priors(self.plain_spaces, learned)
+        self.spaces: Spaces = self.priors.spaces
+        earlier = (previous.images, previous.regions) if previous else (None, None)
         self.images: PointSet = PointSet(
-            images, self.space, self._cache, previous.images if previous else None
+            contents.images, *contents.image_views(), self.spaces, self._cache, earlier[0]
         )
         self.regions: PointSet = PointSet(
-            regions, self.space, self._cache, previous.regions if previous else None
+            contents.regions, *contents.region_views(), self.spaces, self._cache, earlier[1]
         )
 
     def moments(self, map_shards: MapShards = map) -> Moments:
         """The exact moments of the centred images. Only those added since last time are read."""
-        present, total, start = self.snapshot.present, Moments.empty(len(self.space.mean)), 0
+        present, total, start = self.snapshot.present, Moments.empty(len(self.spaces.whole.mean)), 0
         saved = self._cache.load("moments")
         if saved and saved["presence"] == zlib.crc32(present[: saved["rows"]].data):
             total = Moments(float(saved["count"]), saved["mean"], saved["scatter"])
             start = int(saved["rows"])
-        if unread := shards(self.images.vectors, present, start):
-            total = sum(map_shards(partial(_centred_moments, self.space), unread), total)
+        if unread := shards(self.images.stored, present, start):
+            total = sum(map_shards(partial(_centred_moments, self.spaces.whole), unread), total)
             counted = {"rows": len(present), "presence": zlib.crc32(present.data)}
             self._cache.save("moments", vars(total) | counted)
         return total
@@ -109,46 +109,26 @@ class Corpus:
         return mask
 
     def points(self, images: Rows, regions: Rows) -> Points:
-        """The point of each region, or of its image where the region is WHOLE."""
-        points, is_region = self.images.points(images), regions != WHOLE
-        if is_region.any():
-            points[is_region] = self.regions.points(regions[is_region])
-        return points
+        """The point of each region, or of its image where there is NO_REGION."""
+        if (is_image := regions == NO_REGION).all():
+            return self.images.points(images)
+        parts = [self.images.points(images[is_image]), self.regions.points(regions[~is_image])]
+        return Points.join(parts)[_interleaving(is_image)]
 
-    def vectors(self, images: Rows, regions: Rows) -> Floats:
+    def views(self, images: Rows, regions: Rows) -> Views:
         """Likewise, the stored vectors."""
-        vectors = self.images.vectors[images]
-        vectors[regions != WHOLE] = self.regions.vectors[regions[regions != WHOLE]]
-        return vectors
+        is_image = regions == NO_REGION
+        parts = self.images.stored[images[is_image]], self.regions.stored[regions[~is_image]]
+        return Views.join([part.read() for part in parts if len(part) or part is parts[0]])[
+            _interleaving(is_image)
+        ]
 
 
-def _members(store: Store, snapshot: Snapshot, kind: Kind, previous: PointSet | None) -> Members:
-    vectors, present = snapshot.vectors, snapshot.present
-    if kind == "regions":
-        vectors, present = snapshot.region_vectors, present[snapshot.region_images]
-    known = np.empty(0, np.int64) if previous is None else previous.members.checksums
-    added = store.images.checksums(kind, len(known), len(vectors))
-    return Members(vectors, present, np.concatenate([known, added]))
-
-
-def _space_sample(images: Members, regions: Members, owners: Rows) -> list[tuple[Members, Rows]]:
-    """Present vectors, of which regions make up at most half.
-
-    A new space means a new candidate index, so a large collection leaves out its latest vectors
-    until they are many.
-    """
-    among = regions_among = None
-    if images.is_large or regions.is_large:
-        among = images.settled()
-        regions_among = regions.settled() & among[owners]
-    region_rows = regions.sample(SPACE_SAMPLE // 2, regions_among)
-    return [(images, images.sample(SPACE_SAMPLE - len(region_rows), among)), (regions, region_rows)]
-
-
-def _fit_space(sample: list[tuple[Members, Rows]]) -> Space:
-    return fit_space(np.concatenate([members.vectors[rows] for members, rows in sample]))
+def _interleaving(is_first: Mask) -> Rows:
+    """Puts two lists that were joined end to end back in their first order."""
+    return np.argsort(np.argsort(~is_first, kind="stable"))
 
 
 def _centred_moments(space: Space, shard: Shard) -> Moments:
-    blocks = (Moments.of(space.centre(block)) for block in shard.blocks(4096))
+    blocks = (Moments.of(space.centre(block.vectors[WHOLE])) for block in shard.blocks(4096))
     return sum(blocks, Moments.empty(len(space.mean)))

@@ -1,4 +1,4 @@
-"""The stored vectors of one kind, whole pictures or regions, as points of a space."""
+"""All images, or all regions, as points of the spaces."""
 
 from functools import cached_property, partial
 
@@ -6,11 +6,13 @@ import numpy as np
 
 from rarefind.common.arrays import Floats, Mask, Rows, highest
 from rarefind.common.memo import Memo
-from rarefind.estimators.feedback.model import Scorer
-from rarefind.estimators.space import Points, Space
+from rarefind.estimators.feedback.model import LinearProxy, Scorer
+from rarefind.estimators.feedback.views import Points, Spaces
+from rarefind.estimators.feedback.weighing import with_motion
 from rarefind.retrieval.candidates import CandidateIndex
 from rarefind.retrieval.members import Members, fit_in_memory
 from rarefind.retrieval.shards import BLOCK_ROWS
+from rarefind.retrieval.stored_views import StoredViews
 from rarefind.store.cache import Cache
 
 FEWEST_DIMENSIONS_INDEXED = 48
@@ -20,12 +22,22 @@ LARGE_SAMPLE_SIZE = 4096
 
 
 class PointSet:
-    """`previous` is the same set, in the same space, at an earlier version."""
+    """`previous` is the same set, in the same spaces, at an earlier version.
+
+    A row's digest changes whenever one of its views does.
+    """
 
     def __init__(
-        self, members: Members, space: Space, cache: Cache, previous: "PointSet | None"
+        self,
+        members: Members,
+        stored: StoredViews,
+        digests: Rows,
+        spaces: Spaces,
+        cache: Cache,
+        previous: "PointSet | None",
     ) -> None:
-        self.members, self.vectors, self.space = members, members.vectors, space
+        self.members, self.vectors, self.spaces = members, members.vectors, spaces
+        self.stored = stored
         self.index: CandidateIndex | None = None
         self._recent = Memo(4)
         self._held: tuple[Rows, Points] | None = None
@@ -34,7 +46,7 @@ class PointSet:
             self._held = members.rows, self._read(members.rows)
         elif self.can_propose:
             self.index = CandidateIndex(
-                self.vectors, space, cache, previous.index if previous else None
+                stored, digests, spaces, cache, previous.index if previous else None
             )
 
     def points(self, rows: Rows) -> Points:
@@ -64,17 +76,28 @@ class PointSet:
     def can_propose(self) -> bool:
         return self.vectors.shape[1] >= FEWEST_DIMENSIONS_INDEXED
 
-    def propose(self, query: Floats, count: int, allowed: Mask) -> Rows:
-        """About the `count` allowed rows that a linear query ranks highest, best first."""
+    def propose(self, proxy: LinearProxy, count: int, allowed: Mask) -> Rows:
+        """About the `count` allowed rows that a proxy ranks highest, best first."""
         wanted, held = np.count_nonzero(allowed), self._held
         if self.index is not None and not fit_in_memory(wanted, self.vectors):
-            return self.index.propose(query, count, allowed, self.sample)
+            # A scan knows nothing of motion, so empty frames would crowd out the others.
+            motion = self.stored.motion
+            groups = allowed & self._is_changed, allowed & ~self._is_changed
+            found = [
+                self.index.scan(proxy, count, each, self.sample) for each in groups if each.any()
+            ]
+            rows, values = map(np.concatenate, zip(*found, strict=True))
+            return rows[highest(with_motion(values, motion[rows], proxy.change_trust), count)]
         if held is None or np.count_nonzero(allowed[held[0]]) < wanted:
             rows = np.flatnonzero(allowed)
             self._held = held = rows, self._read(rows)
         rows, points = held
         places = np.flatnonzero(allowed[rows])
-        return rows[places[highest(self.space.linear_scores(points, query)[places], count)]]
+        return rows[places[highest(proxy.scores(points)[places], count)]]
+
+    @cached_property
+    def _is_changed(self) -> Mask:
+        return self.stored.motion > 0.5
 
     @cached_property
     def sample(self) -> Points:
@@ -87,7 +110,7 @@ class PointSet:
         return rows, self.points(rows)
 
     def _read(self, rows: Rows) -> Points:
-        centred = self.space.centre(self.vectors[rows])
+        centred = self.spaces.centre(self.stored[rows].read())
         if self.index is None:
-            return self.space.measure(centred)
-        return Points(centred, self.index.lengths[rows])
+            return self.spaces.measure(centred)
+        return Points(centred, self.index.lengths_of(rows))

@@ -8,9 +8,11 @@ import numpy as np
 
 from rarefind.common.arrays import Floats, Mask, Rows
 from rarefind.estimators.feedback.model import Scorer
-from rarefind.retrieval.corpus import WHOLE, Corpus
+from rarefind.retrieval.corpus import NO_REGION, Corpus
 from rarefind.retrieval.point_set import PointSet
 
+_CLEAR_SCORE = 0.25
+"""No unrelated region scores more."""
 _ROUNDING = 2e-6
 """A score differs by this much with the rows that it is computed beside."""
 
@@ -22,7 +24,7 @@ def lowest_passing(cutoff: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """Images by row, each with its score and the region that gave it, or WHOLE."""
+    """Images by row, each with its score and the region that gave it, or NO_REGION."""
 
     rows: Rows
     scores: Floats
@@ -97,13 +99,13 @@ class ImageScores:
 
     def penalised(self, points: PointSet, rows: Rows, scores: Floats) -> Scored:
         """The scorer's values for some rows of either set, as scores of their images."""
-        images, regions = rows, np.full_like(rows, WHOLE)
-        if points is self.corpus.regions:
-            images, regions = self.corpus.snapshot.region_images[rows], rows
-        return Scored(images, scores - self.penalties(images), regions)
+        if points is self.corpus.images:
+            return Scored(rows, scores, np.full_like(rows, NO_REGION))
+        images = self.corpus.snapshot.region_images[rows]
+        return Scored(images, scores - self.penalties(images), rows)
 
     def penalties(self, images: Rows) -> Floats:
-        """What each image gives up, so that having more regions is no advantage in itself.
+        """What each image's regions give up, so that having more is no advantage in itself.
 
         In an exponential tail, the best of n chances is log(n) scales higher than one.
         """
@@ -113,6 +115,12 @@ class ImageScores:
 
     @cached_property
     def _tail_scale(self) -> np.float32:
-        """The rise in score over which unrelated regions become e times rarer."""
-        low, high = np.quantile(self.scorer.scores(self.corpus.regions.sample), [0.8, 0.96])
-        return np.float32((high - low) / np.log(5))
+        """The rise in score over which unrelated regions become e times rarer.
+
+        Matches lengthen only the upper tail. So clear ones are left out, and the scale may not
+        exceed what the lower half of the scores suggests.
+        """
+        scores = self.scorer.scores(self.corpus.regions.sample)
+        unrelated = scores[scores <= max(_CLEAR_SCORE, scores.min())]
+        lowest, middle, low, high = np.quantile(unrelated, [0.1, 0.5, 0.8, 0.96])
+        return np.float32(min((high - low) / np.log(5), middle - lowest))

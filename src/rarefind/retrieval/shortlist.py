@@ -8,7 +8,7 @@ import numpy as np
 
 from rarefind.common.arrays import Mask, Rows
 from rarefind.estimators.kernel import unit_rows
-from rarefind.retrieval.corpus import WHOLE
+from rarefind.retrieval.corpus import NO_REGION
 from rarefind.retrieval.point_set import PointSet
 from rarefind.retrieval.scores import ImageScores, Scored, lowest_passing
 
@@ -82,8 +82,10 @@ class _Part(NamedTuple):
         """How many of the `best` owe their score to the second half of these candidates."""
         late = self.scored[len(self.scored) // 2 :]
         late = late[late.scores >= best.scores.min(initial=np.inf)]
-        is_best = np.isin(late.rows, best.rows[best.regions == WHOLE]) & (late.regions == WHOLE)
-        is_best |= np.isin(late.regions, best.regions[best.regions != WHOLE])
+        is_best = np.isin(late.rows, best.rows[best.regions == NO_REGION]) & (
+            late.regions == NO_REGION
+        )
+        is_best |= np.isin(late.regions, best.regions[best.regions != NO_REGION])
         return int(np.count_nonzero(is_best))
 
 
@@ -102,8 +104,9 @@ class _Candidates:
     def take_over(self, earlier: "_Candidates") -> None:
         if self._points.index is None:
             return
-        queries = np.array([each._scores.scorer.linear_proxy for each in (self, earlier)])
-        ours, theirs = unit_rows(queries @ self._points.sample.centred.T)
+        proxies = [each._scores.scorer.linear_proxy for each in (self, earlier)]
+        values = [proxy.emphasised(self._points.sample) for proxy in proxies if proxy]
+        ours, theirs = unit_rows(np.array(values))
         if ours @ theirs > ALIKE:
             self._state = earlier._state[0], Scored.none()
 
@@ -113,11 +116,11 @@ class _Candidates:
     def first(self, depth: int) -> _Part:
         if 3 * depth >= self._count or not self._points.can_propose:
             return self._all
-        if (query := self._scores.scorer.linear_proxy) is None:
+        if (proxy := self._scores.scorer.linear_proxy) is None:
             return self._all
         proposed, scored = self._state
         if len(proposed) < depth:
-            more = self._points.propose(query, SPARE_PROPOSALS * depth, self._allowed)
+            more = self._points.propose(proxy, SPARE_PROPOSALS * depth, self._allowed)
             proposed = np.concatenate([proposed, more[~np.isin(more, proposed)]])
         if len(scored) < depth:
             added = self._scores.in_set(self._points, proposed[len(scored) : depth])

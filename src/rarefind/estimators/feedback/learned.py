@@ -10,12 +10,13 @@ import numpy as np
 from rarefind.common.arrays import Floats
 from rarefind.estimators.feedback.model import Model
 from rarefind.estimators.feedback.regression import MOST_ANCHORS, TrainingSet
-from rarefind.estimators.kernel import kernel, reciprocal, unit_rows
-from rarefind.estimators.space import Space
+from rarefind.estimators.feedback.views import PART, TEXTURE, WHOLE, ByView, Spaces, Views
+from rarefind.estimators.kernel import reciprocal, unit_rows
 
 RESEMBLANCE_FLOOR = 0.5
 MOST_PROTOTYPES_USED = 4
 SAME_TEXT = 0.97
+_PROTOTYPES = {WHOLE: "prototypes", TEXTURE: "texture_prototypes", PART: "part_prototypes"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class LearnedModel:
     trust: float
     """The weight of the past searches that a new one resembles fully."""
     keys: np.ndarray
-    prototypes: Floats
+    prototypes: ByView
     """The centred point that best stands for each search's model."""
     levels: Floats
     """The mean kernel value between a prototype and its search's own finds."""
@@ -35,7 +36,15 @@ class LearnedModel:
     """The unit vector of each search's text, or zeros."""
 
     def as_arrays(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        arrays = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return arrays | {_PROTOTYPES[view]: each for view, each in self.prototypes.items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Any]) -> "LearnedModel":
+        prototypes = {
+            view: arrays.pop(name) for view, name in _PROTOTYPES.items() if name in arrays
+        }
+        return cls(prototypes=prototypes, **arrays)
 
     @cached_property
     def token(self) -> str:
@@ -45,24 +54,26 @@ class LearnedModel:
 
 
 class Priors:
-    """The space in which searches are fitted, and the model that each has before its marks."""
+    """The spaces in which searches are fitted, and the model that each has before its marks."""
 
-    def __init__(self, plain_space: Space, learned: LearnedModel | None) -> None:
-        self.space = plain_space.transformed(learned.transform) if learned else plain_space
+    def __init__(self, plain: Spaces, learned: LearnedModel | None) -> None:
+        self.spaces = plain.transformed(learned.transform) if learned else plain
         self._learned = learned
         if learned:
-            self._prototypes = self.space.measure(learned.prototypes)
-            self._duals = self.space.duals(self._prototypes)
+            self._prototypes = self.spaces.measure(Views.of(learned.prototypes))
+            self._duals = self.spaces.duals(self._prototypes)
 
     def of(self, text: Floats | None, training: TrainingSet, own_key: str = "") -> Model:
         """The text's model, leaning on any other search that had this text, or under which these
         finds score nearly as well as its own did."""
-        model, learned = Model.of_text(self.space, text), self._learned
+        model, learned = Model.of_text(self.spaces, text), self._learned
         if learned is None:
             return model
-        finds = training.points[np.flatnonzero(training.relevant)[:MOST_ANCHORS]]
+        finds = training.points[np.flatnonzero(training.known)[:MOST_ANCHORS]]
         scales = reciprocal(learned.levels)
-        resemblance = kernel(finds.cosines(self._duals)).sum(axis=0) * scales / max(len(finds), 1)
+        resemblance = (
+            self.spaces.kernel(finds, self._duals).sum(axis=0) * scales / max(len(finds), 1)
+        )
         if text is not None:
             resemblance[learned.texts @ unit_rows(text) > SAME_TEXT] = 1
         resemblance[learned.keys == own_key] = 0

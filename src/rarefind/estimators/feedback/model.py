@@ -7,8 +7,16 @@ from typing import Protocol
 import numpy as np
 
 from rarefind.common.arrays import Floats, Mask
-from rarefind.estimators.kernel import kernel
-from rarefind.estimators.space import Points, Space
+from rarefind.estimators.feedback.views import (
+    TEXTURE,
+    WHOLE,
+    ByView,
+    Comparison,
+    Points,
+    Spaces,
+    Views,
+)
+from rarefind.estimators.feedback.weighing import with_motion
 
 TEXT_WEIGHT = 0.2
 TEXT_KNEE = 2.5
@@ -23,13 +31,31 @@ PROXY_TEXT_SLOPE = 0.05
 """About the slope of `text_prior` among hits."""
 
 
+@dataclass(frozen=True, eq=False)
+class LinearProxy:
+    """A query for each view, whose products rank much as a model does, but can be scanned."""
+
+    spaces: Spaces
+    queries: ByView
+    """Each is one row."""
+    change_trust: float
+
+    def emphasised(self, points: Points) -> Floats:
+        products = np.zeros(len(points), np.float32)
+        for each in points.products(self.queries).values():
+            products += each[:, 0]
+        return products * self.spaces.emphasis(points.lengths)
+
+    def scores(self, points: Points) -> Floats:
+        return with_motion(self.emphasised(points), points.centred.motion, self.change_trust)
+
+
 class Scorer(Protocol):
     def scores(self, points: Points) -> Floats:
         """Higher is better. A point's score does not depend on the others."""
 
     @property
-    def linear_proxy(self) -> Floats | None:
-        """A linear query that ranks much as `scores` does, if there is one."""
+    def linear_proxy(self) -> LinearProxy | None: ...
 
 
 def text_prior(deviations: Floats) -> Floats:
@@ -51,63 +77,76 @@ class Model:
     match gains 1 more, so that it and its copies come first.
     """
 
-    space: Space
-    direction: Floats
-    """The text's direction; zeros without a text."""
+    spaces: Spaces
+    directions: ByView
+    """The text's direction in each view that can read it."""
     anchors: Points
-    duals: Floats
+    duals: Points
     weights: Floats
     known: Mask
     """Which anchors are known matches."""
+    change_trust: float = 0.0
 
     @classmethod
-    def of_text(cls, space: Space, text_vector: Floats | None) -> "Model":
-        zeros = np.zeros_like(space.mean)
-        direction = zeros if text_vector is None else space.direction(text_vector)
-        no_rows, no_values = zeros[None][:0], zeros[:0]
-        return cls(space, direction, Points(no_rows, no_values), no_rows, no_values, no_values > 0)
+    def of_text(cls, spaces: Spaces, text: Floats | None) -> "Model":
+        directions = {}
+        if text is not None:
+            directions = {
+                v: each.direction(text) for v, each in spaces.each.items() if v != TEXTURE
+            }
+        none = spaces.points(Views.of({WHOLE: spaces.whole.mean[None][:0]}))
+        return cls(spaces, directions, none, none, np.zeros(0, np.float32), np.zeros(0, bool))
 
     def extended(
-        self, anchors: Points, duals: Floats, weights: np.ndarray, known: Mask | bool = False
+        self, anchors: Points, duals: Points, weights: np.ndarray, known: Mask | bool = False
     ) -> "Model":
         return replace(
             self,
             anchors=Points.join([self.anchors, anchors]),
-            duals=np.concatenate([self.duals, duals]),
+            duals=Points.join([self.duals, duals]),
             weights=np.concatenate([self.weights, weights], dtype=np.float32),
             known=np.concatenate([self.known, np.broadcast_to(known, len(weights))]),
         )
 
     def scores(self, points: Points) -> Floats:
-        cosines = points.cosines(self.duals)
-        return self.emphasised(points, kernel(cosines) @ self.weights) + self._sameness(cosines)
+        comparison = Comparison.of(points, self.duals)
+        sums = comparison.weighted(comparison.kernels(), self.spaces) @ self.weights
+        return self.emphasised(points, sums) + self._sameness(comparison.likeness)
 
     def is_known(self, points: Points) -> Mask:
-        return self._sameness(points.cosines(self.duals)) > 0
+        return self._sameness(Comparison.of(points, self.duals).likeness) > 0
 
     def text_scores(self, points: Points) -> Floats:
-        if not self.direction.any():
+        """By the mean of the text's deviations in the views that a point has."""
+        views = [view for view in self.directions if view in points.lengths]
+        if not views:
             return np.zeros(len(points), np.float32)
-        return text_prior(points.centred @ self.direction)
+        deviations = np.sum([points.centred.vectors[v] @ self.directions[v] for v in views], axis=0)
+        counts = np.sum([points.lengths[view] > 0 for view in views], axis=0, dtype=np.float32)
+        return text_prior(deviations / np.maximum(counts, 1))
 
     def emphasised(self, points: Points, kernel_sums: Floats) -> Floats:
-        return self.text_scores(points) + self.space.emphasis(points.lengths) * kernel_sums
+        scores = self.text_scores(points) + self.spaces.emphasis(points.lengths) * kernel_sums
+        return with_motion(scores, points.centred.motion, self.change_trust)
 
     def fitted(self, points: Points) -> Floats:
-        """What regression fits to the marks: the score without emphasis."""
-        return self.text_scores(points) + kernel(points.cosines(self.duals)) @ self.weights
+        """What regression fits to the marks: the score without emphasis or motion."""
+        return self.text_scores(points) + self.spaces.kernel(points, self.duals) @ self.weights
 
     @cached_property
-    def linear_proxy(self) -> Floats:
-        """A linear query that agrees with the model at its anchors, for choosing candidates.
-
-        Agreeing at each anchor keeps a concept's rarer looks level with its commonest.
-        """
-        cosines = self.anchors.cosines(self.duals)
-        ridge = PROXY_RIDGE * np.eye(len(cosines), dtype=np.float32)
-        weights = np.linalg.solve(cosines + ridge, kernel(cosines) @ self.weights)
-        query: Floats = weights @ self.duals + PROXY_TEXT_SLOPE * self.direction
-        return query
+    def linear_proxy(self) -> LinearProxy:
+        """It agrees with the model at each anchor, which keeps a concept's rarer looks level."""
+        spaces, among = self.spaces, Comparison.of(self.anchors, self.duals)
+        ridge = PROXY_RIDGE * np.eye(len(self.weights), dtype=np.float32)
+        sums = among.weighted(among.kernels(), spaces) @ self.weights
+        weights = np.linalg.solve(among.weighted(among.cosines, spaces) + ridge, sums)
+        queries = {view: np.zeros_like(each.mean[None]) for view, each in spaces.each.items()}
+        for view, shares in spaces.shares(self.duals.lengths).items():
+            scaled = weights * np.sqrt(spaces.weights[view] * shares)
+            queries[view] += scaled @ self.duals.centred.vectors[view]
+        for view, direction in self.directions.items():
+            queries[view] += PROXY_TEXT_SLOPE / len(self.directions) * direction
+        return LinearProxy(spaces, queries, self.change_trust)
 
     def _sameness(self, cosines: Floats) -> Floats:
         """1 for the picture of a known match, falling to 0 for anything else."""

@@ -11,20 +11,21 @@ from rarefind.common.arrays import Floats, spread_rows
 from rarefind.errors import InvalidInputError
 from rarefind.estimators.feedback.model import Model
 from rarefind.estimators.feedback.regression import TrainingSet, fit_among
+from rarefind.estimators.feedback.views import WHOLE, Points, Spaces, Views
 from rarefind.estimators.moments import row_blocks
-from rarefind.estimators.space import SPACE_SAMPLE, Points, fit_space
+from rarefind.estimators.space import SPACE_SAMPLE, fit_space
 from rarefind.metrics import average_precision
 
 
 class FeedbackRanker(BaseEstimator):  # type: ignore[misc]
-    """Ranks a collection by a query and a few marks, as a search does: see docs/ranking.md.
+    """Ranks a collection by a query and a few marks, as a search does with one view of each image.
 
     It has no parameters, since it scales its noise by the marks' own leave-one-out error.
 
     Attributes
     ----------
     model_ : Model
-        Its `space` is the collection's whitening, and its `weights` are those of its `anchors`.
+        Its `spaces` are the collection's whitening, and its `weights` are those of its `anchors`.
     """
 
     def fit(
@@ -46,14 +47,14 @@ class FeedbackRanker(BaseEstimator):  # type: ignore[misc]
         if described is None and not len(shown) and not (answers > 0).any():
             raise InvalidInputError("Give a text, an example or a yes: y has no class above 0.")
 
-        space = fit_space(rows[spread_rows(len(rows), SPACE_SAMPLE)])
-        points, is_marked = space.points(rows), answers >= 0
+        spaces = Spaces.of({WHOLE: fit_space(rows[spread_rows(len(rows), SPACE_SAMPLE)])})
+        points, is_marked = _points(spaces, rows), answers >= 0
         training = TrainingSet(
-            Points.join([space.points(shown), points[is_marked]]),
+            Points.join([_points(spaces, shown), points[is_marked]]),
             np.r_[np.ones(len(shown), bool), answers[is_marked] > 0],
             examples=len(shown),
         )
-        prior = Model.of_text(space, described)
+        prior = Model.of_text(spaces, described)
         self.model_ = fit_among(prior, training, points[~is_marked], len(rows))
         return self
 
@@ -62,7 +63,9 @@ class FeedbackRanker(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         rows, model = validate_data(self, X, reset=False, dtype=np.float32), self.model_
         blocks = row_blocks(len(rows), max(rows.shape[1], len(model.weights)))
-        return np.concatenate([model.scores(model.space.points(rows[block])) for block in blocks])
+        return np.concatenate(
+            [model.scores(_points(model.spaces, rows[block])) for block in blocks]
+        )
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """The average precision of the rows that y marks."""
@@ -76,3 +79,7 @@ class FeedbackRanker(BaseEstimator):  # type: ignore[misc]
                 f"{name} has {rows.shape[1]} values a row, but X has {self.n_features_in_}."
             )
         return rows
+
+
+def _points(spaces: Spaces, rows: Floats) -> Points:
+    return spaces.points(Views.of({WHOLE: rows}))

@@ -6,18 +6,23 @@ So the model moves smoothly away from the query as marks arrive, and needs neith
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from rarefind.common.arrays import Doubles, Floats, Mask, Rows, highest
+from rarefind.common.arrays import Doubles, Floats, Mask, Rows, balanced_places, highest
 from rarefind.estimators.feedback.model import Model
-from rarefind.estimators.kernel import kernel
+from rarefind.estimators.feedback.views import Points
+from rarefind.estimators.feedback.weighing import change_trust, weigh_views
+from rarefind.estimators.kernel import unit_rows
 from rarefind.estimators.moments import row_blocks
-from rarefind.estimators.space import Points
 
 NOISE = 0.7
 NOISE_FACTORS = np.array([0.25, 0.5, 1, 2, 4])
 MOST_ANCHORS = 1024
+MOST_POINTS_WEIGHED = 128
+WEIGHING_NOISE = 0.5
+"""The factor that clean marks usually choose."""
 PSEUDO_POSITIVES = 30
 IMAGES_FOR_EACH_PSEUDO_POSITIVE = 50
 PSEUDO_NOISE = 2.0
@@ -32,15 +37,23 @@ class TrainingSet:
     relevant: Mask
     examples: int = 0
     """How many of the first points are the query's examples, rather than marks."""
+    shares: Doubles | float = 1.0
+    """Where a yes may be about any of a picture's parts, the chance that it is about this one."""
+    own: int | None = None
+    """How many of the first points stand for their pictures, if the rest are further parts."""
+
+    @property
+    def known(self) -> Mask:
+        return self.relevant & (np.arange(len(self.relevant)) < (self.own or len(self.relevant)))
 
     def noise(self) -> Doubles:
         """Each point's variance. A long run of no marks weighs no more than a short one.
 
         It shows that the concept is rare, not that the query points the wrong way.
         """
-        yes, no = self.relevant.sum(), (~self.relevant).sum()
+        yes, no = self.known.sum(), (~self.relevant[: self.own]).sum()
         imbalance = min(no, 50) / (yes + 2 + 10 * bool(self.examples))
-        return NOISE * np.where(self.relevant, 1, max(1.0, imbalance))
+        return NOISE * np.where(self.relevant, 1, max(1.0, imbalance)) / self.shares
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +69,9 @@ class Posterior:
     leverage: Doubles
     """For each point of the training set, how far its fitted value follows its own label."""
 
-    def covariance(self, points: Points, duals: Floats) -> Doubles:
+    def covariance(self, points: Points, duals: Points) -> Doubles:
         links = self._links(points)
-        return kernel(points.cosines(duals)) - links @ self.precision @ links.T
+        return self.model.spaces.kernel(points, duals) - links @ self.precision @ links.T
 
     def with_pseudo_positives(self, points: Points) -> Model:
         """Lean on the best unmarked points as weak yes marks.
@@ -66,7 +79,7 @@ class Posterior:
         They carry the model from the marks along the collection's own clusters, and from a text
         to what the text finds.
         """
-        duals = self.model.space.duals(points)
+        duals = self.model.spaces.duals(points)
         fitted = self.model.fitted(points)
         surprise = np.clip(PSEUDO_BOOST * fitted, np.minimum(fitted, 0), 1) - fitted
         covariance = self.covariance(points, duals) + PSEUDO_NOISE * np.eye(len(points))
@@ -82,7 +95,7 @@ class Posterior:
         return model.emphasised(points, (held_out - model.text_scores(points)).astype(np.float32))
 
     def _links(self, points: Points) -> Floats:
-        return kernel(points.cosines(self.model.duals[self.anchors]))
+        return self.model.spaces.kernel(points, self.model.duals[self.anchors])
 
 
 def fit_model(
@@ -92,7 +105,7 @@ def fit_model(
 
     `best_unmarked(model, count)` gives at least that many of the best, apart from known matches.
     """
-    posterior = regress(prior, training)
+    posterior = regress(_weighed(prior, training), training)
     model, count = posterior.model, min(PSEUDO_POSITIVES, images // IMAGES_FOR_EACH_PSEUDO_POSITIVE)
     if count:
         best = best_unmarked(model, count)
@@ -109,20 +122,37 @@ def fit_among(prior: Model, training: TrainingSet, unmarked: Points, images: int
     return fit_model(prior, training, images, best_unmarked)[1]
 
 
+def _weighed(prior: Model, training: TrainingSet) -> Model:
+    """The prior with this search's own weights for the views, and its trust in change."""
+    spaces, finds = prior.spaces, training.points.centred.motion[training.known]
+    spaces = spaces.with_part_share(np.count_nonzero(finds < 1) / max(len(finds), 1))
+    if len(spaces.each) > 1 and len(finds) > 1:
+        some = balanced_places(training.relevant[: training.own], MOST_POINTS_WEIGHED)
+        points, relevant = training.points[some], training.relevant[some]
+        residuals, noise = (
+            relevant - _fitted(prior, points),
+            WEIGHING_NOISE * training.noise()[some],
+        )
+        spaces = weigh_views(spaces, points, relevant, residuals, noise)
+    return replace(prior, spaces=spaces, change_trust=change_trust(spaces, finds))
+
+
 def regress(prior: Model, training: TrainingSet) -> Posterior:
     """Exact for up to MOST_ANCHORS points. More are all fitted, through that many anchors."""
     points = training.points
     residuals = training.relevant.astype(np.float64) - _fitted(prior, points)
     anchors = _anchor_rows(training)
-    duals = prior.space.duals(points[anchors])
-    gram = kernel(points[anchors].cosines(duals)).astype(np.float64)
+    duals = prior.spaces.duals(points[anchors])
+    gram = prior.spaces.kernel(points[anchors], duals).astype(np.float64)
     if not len(points):
         weights, precision, leverage = residuals, gram, residuals
     elif len(anchors) == len(points):
         weights, precision, leverage = _exact(gram, residuals, training.noise())
     else:
-        weights, precision, leverage = _projected(gram, duals, points, residuals, training.noise())
-    model = prior.extended(points[anchors], duals, weights, training.relevant[anchors])
+        weights, precision, leverage = _projected(
+            gram, partial(prior.spaces.kernel, duals=duals), points, residuals, training.noise()
+        )
+    model = prior.extended(points[anchors], duals, weights, training.known[anchors])
     own = slice(len(prior.weights), len(model.weights))
     return Posterior(model, own, precision, training, leverage)
 
@@ -149,13 +179,17 @@ def _exact(gram: Doubles, residuals: Doubles, noise: Doubles) -> tuple[Doubles, 
 
 
 def _projected(
-    gram: Doubles, duals: Floats, points: Points, residuals: Doubles, noise: Doubles
+    gram: Doubles,
+    to_anchors: Callable[[Points], Floats],
+    points: Points,
+    residuals: Doubles,
+    noise: Doubles,
 ) -> tuple[Doubles, Doubles, Doubles]:
     """Ridge regression on the span of the anchors (Rasmussen and Williams, section 8.3.4)."""
     basis = np.linalg.inv(np.linalg.cholesky(gram + 1e-3 * np.eye(len(gram)))).T
     features = np.empty((len(points), len(gram)), np.float32)
     for block in row_blocks(*features.shape):
-        features[block] = kernel(points[block].cosines(duals)) @ basis.astype(np.float32)
+        features[block] = to_anchors(points[block]) @ basis.astype(np.float32)
     features *= (noise**-0.5)[:, None]
     identity = np.eye(len(gram))
     spread = np.linalg.inv(features.T @ features + identity)
@@ -171,7 +205,8 @@ def _anchor_rows(training: TrainingSet) -> Rows:
     yes, no = np.flatnonzero(training.relevant), np.flatnonzero(~training.relevant)
     room = min(len(yes), max(MOST_ANCHORS // 2, MOST_ANCHORS - len(no)))
     yes = yes[np.linspace(0, len(yes) - 1, room).astype(np.int64)]
-    likeness = (training.points.centred @ training.points[yes].units.sum(axis=0))[no]
+    vectors = training.points.centred.main
+    likeness = (vectors @ unit_rows(vectors[yes]).sum(axis=0))[no]
     # Half of the no anchors are the hardest; the others stand for all the rest.
     hard, easy = np.split(no[np.argsort(-likeness, kind="stable")], [(MOST_ANCHORS - room) // 2])
     spread = np.linspace(0, len(easy) - 1, MOST_ANCHORS - room - len(hard)).astype(np.int64)
