@@ -50,6 +50,7 @@ class MarkSet:
     """For some yes rows, the parts of the picture that were meant."""
     drawn: Mapping[int, Floats]
     """The vectors of those boxes, where they are known."""
+    authors: Mapping[int, str]
 
     def __getitem__(self, which: Rows | Mask) -> "MarkSet":
         rows, relevant, origins = self.rows[which], self.relevant[which], self.origins[which]
@@ -115,6 +116,7 @@ def read_marks(store: Store, corpus: Corpus, search: SearchRecord) -> MarkSet:
         np.array([mark.origin for mark in marks], object),
         {mark.image: mark.boxes for mark in boxed},
         {row: vectors for row, vectors in drawn.items() if len(vectors)},
+        {mark.image: mark.author for mark in marks},
     )
 
 
