@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 from rarefind.catalog.folders import indexed_folder
 from rarefind.catalog.lookup import ImageName, as_list, require_rows
@@ -57,6 +57,13 @@ def checked_filters(store: Store, filters: Filters) -> dict[str, Any]:
     if concepts := as_list(filters.get("without_concepts") or []):
         checked["without_concepts"] = [store.searches.require(name).key for name in concepts]
     return checked
+
+
+def rechecked_filters(store: Store, filters: Filters, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """`checked_filters`, but those that a search has stored hold even if their folder has gone."""
+    kept = {name: value for name, value in stored.items() if filters.get(name) == value}
+    others = {name: value for name, value in filters.items() if name not in kept}
+    return kept | checked_filters(store, cast(Filters, others))
 
 
 def passing_rows(store: Store, snapshot: Snapshot, filters: dict[str, Any]) -> Mask:
