@@ -53,9 +53,8 @@ def learn(store: Store, corpus: Corpus) -> LearnReport:
         Corpus(store, corpus.snapshot, model, corpus)  # Builds its index, so that no search waits.
 
     with store.database.writing():
-        for token in store.models.tokens():
-            if not live.issuperset((store.models.load(token) or {})["keys"].tolist()):
-                store.models.remove(token)
+        for token in outdated_models(store):
+            store.models.remove(token)
         if model:
             store.models.add(model.token, model.as_arrays())
         changed = store.models.tokens()[-1:] != in_use
@@ -76,7 +75,17 @@ def last_learning(store: Store) -> tuple[int, LearnReport | None]:
 def roll_back(store: Store) -> None:
     if not (tokens := store.models.tokens()):
         raise NotFoundError("No learned model is in use, so there is nothing to roll back.")
-    store.models.remove(tokens[-1])
+    with store.database.writing():
+        store.models.remove(tokens[-1])
+        store.settings.set(_LAST_LEARNING, [last_learning(store)[0], None])  # Its gain is gone.
+
+
+def outdated_models(store: Store) -> list[str]:
+    """The tokens of the models that learned from a search which is now gone."""
+    tokens = store.models.tokens()
+    live = _teaching_searches(store) if tokens else set()
+    models = zip(tokens, map(store.models.load, tokens), strict=True)
+    return [token for token, model in models if model and not live >= {*model["keys"].tolist()}]
 
 
 def _teaching_searches(store: Store) -> set[str]:
