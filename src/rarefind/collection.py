@@ -175,11 +175,12 @@ class Collection:
 
         `tiles` adds tiles to these folders, now and in later runs. `client` is a Dask client.
         """
+        from rarefind.indexing.presence import announced
         from rarefind.indexing.run import Sources, index
 
         paths = itertools.chain.from_iterable(map(as_list, sources))
         found = Sources.find(paths) if sources else None
-        with self._changing(progress):
+        with announced(self._store), self._changing(progress):
             workers = self._workers(client)
             return index(self._store, found, self._encoder, workers, progress, tiles=tiles)
 
