@@ -66,11 +66,7 @@ def index(
     with closing(Backlog()) as backlog:
         scan, moves = Scan(store, backlog, report, on_progress), Moves(store, report)
         for folder in sources.folders:
-            store.folders.add("indexed", folder)
-            if folder in store.folders.all("dropped"):
-                store.folders.remove("dropped", folder)
-            if tiles:
-                store.folders.add("tiled", folder)
+            store.folders.include(folder, tiles=tiles)
             scan.folder(folder)
         scan.files(sources.files)
         if backlog:

@@ -82,7 +82,8 @@ def _confirmed(known: Stamp | None, found: Stamp) -> Stamp | None:
 
 def drop(store: Store, folder: PathLike) -> int:
     """Forget a folder's files, and count the images that left with them."""
-    folder = indexed_folder(store, folder)
+    is_listed = folder_path(folder) in store.folders.all("indexed")  # Though perhaps empty.
+    folder = folder_path(folder) if is_listed else indexed_folder(store, folder)
     with store.database.writing():
         before = store.images.snapshot().present.sum()
         for directory in store.files.directories(folder):

@@ -24,6 +24,14 @@ class Folders:
                 self.remove(role, folder)
                 self._database.rows("INSERT INTO folders VALUES (?, ?)", role, fsencode(folder))
 
+    def include(self, folder: str, *, tiles: bool) -> None:
+        """Have `folder` indexed from now on, even if it was dropped, and perhaps tiled."""
+        self.add("indexed", folder)
+        if folder in self.all("dropped"):
+            self.remove("dropped", folder)
+        if tiles:
+            self.add("tiled", folder)
+
     def remove(self, role: Role, folder: str) -> None:
         """Take the role from `folder` and from the folders inside it."""
         with self._database.writing():
