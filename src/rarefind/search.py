@@ -1,17 +1,18 @@
 """A search: a query, the marks made on it, and the ranking that follows from both."""
 
 import getpass
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rarefind.catalog.encoder import RecordedEncoder
-from rarefind.catalog.filters import Filters, checked_filters
+from rarefind.catalog.filters import Filters, checked_filters, rechecked_filters
 from rarefind.catalog.lookup import ImageName, ImageNames, checked_box, name_of, require_rows
 from rarefind.common.arrays import Floats
-from rarefind.errors import InvalidInputError
+from rarefind.errors import InvalidInputError, NotFoundError
 from rarefind.hits import Hits
 from rarefind.indexing.examples import ExampleLike, Region, encode_examples
 from rarefind.indexing.supplied import checked_query
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     import pyarrow
 
     from rarefind.exchange.exports import ExportReport, Target
+
+Value = TypeVar("Value")
 
 
 def new_record(
@@ -120,7 +123,7 @@ class Search:
 
     def filtered(self, **filters: Unpack[Filters]) -> "Search":
         """The same search and marks, seen through these filters in place of its own."""
-        return self._through(checked_filters(self._store, filters))
+        return self._through(rechecked_filters(self._store, filters, self._record().filters))
 
     def narrowed(self, **filters: Unpack[Filters]) -> "Search":
         """Likewise, but keeping those of its own filters that these do not name."""
@@ -158,13 +161,18 @@ class Search:
         by: str | None = None,
         *,
         clear: ImageNames = (),
-        boxes: Mapping[ImageName, Box] | None = None,
+        boxes: Mapping[ImageName, Box | Sequence[Box]] | None = None,
         origin: Origin | None = None,
+        action: str | None = None,
+        seen: Mapping[ImageName, str] | None = None,
     ) -> None:
         """Record answers, all or none, on disk before returning. `by` is the login name by default.
 
-        `clear` withdraws marks. `boxes` says which part of a picture a yes is about. `origin` says
+        `clear` withdraws marks. `boxes` says which parts of a picture a yes is about. `origin` says
         how the images were chosen, if not from this search's results or suggestions.
+
+        `action` is a key of your own, under which the answers are recorded once and can be undone.
+        With it, `seen` may give the version of each mark that you mean to replace: any other stays.
         """
         answers: dict[int, bool | None] = {}
         for images, answer in (yes, True), (no, False), (clear, None):
@@ -175,29 +183,51 @@ class Search:
         origin = origin or ("suggestions" if answers.keys() <= self._suggested else "results")
         if origin not in ORIGINS:
             raise InvalidInputError(f"An origin is one of {', '.join(ORIGINS)}, not {origin!r}.")
+        if seen is not None and action is None:
+            raise InvalidInputError("`seen` needs an `action`, to record what was left.")
         drawn, author, time = self._drawn(boxes or {}, answers), by or getpass.getuser(), now()
-        if answers:
+        marks = [
+            Mark(self.key, row, answer, author, time, origin, *drawn.get(row, ((), None)))
+            for row, answer in answers.items()
+        ]
+        versions = None if seen is None else dict(self._by_row(seen))
+        if marks:
             with self._store.database.writing():
                 self._store.searches.add(self._unstored)
-                self._store.marks.append(
-                    Mark(self.key, row, answer, author, time, origin, *drawn.get(row, ((), None)))
-                    for row, answer in answers.items()
-                )
+                if action is None:
+                    self._store.marks.append(marks)
+                else:
+                    self._store.marks.append_once(action, marks, versions)
         self._searchers.refresh()
 
     def unmark(self, images: ImageNames, by: str | None = None) -> None:
         self.mark(clear=images, by=by)
 
+    def _by_row(self, values: Mapping[ImageName, Value]) -> Iterable[tuple[int, Value]]:
+        return zip(require_rows(self._store, values), values.values(), strict=True)
+
     def _drawn(
-        self, boxes: Mapping[ImageName, Box], answers: dict[int, bool | None]
-    ) -> dict[int, tuple[tuple[Box, ...], Floats]]:
-        drawn: dict[int, tuple[tuple[Box, ...], Floats]] = {}
-        for row, (image, box) in zip(require_rows(self._store, boxes), boxes.items(), strict=True):
+        self, boxes: Mapping[ImageName, Box | Sequence[Box]], answers: dict[int, bool | None]
+    ) -> dict[int, tuple[tuple[Box, ...], Floats | None]]:
+        drawn = {}
+        for row, given in self._by_row(boxes):
             if not answers.get(row):
-                raise InvalidInputError(f"{image} has a box, but only a yes can have one.")
-            [part] = encode_examples(self._store, self._encoder(), Region(image, box))
-            drawn[row] = (checked_box(box),), part.vector[None]
+                name = name_of(self._store, row)
+                raise InvalidInputError(f"{name} has a box, but only a yes can have one.")
+            several: Any = [given] if len(given) and np.isscalar(given[0]) else given
+            own = tuple(map(checked_box, several))
+            drawn[row] = own, self._box_vectors(row, own)
         return drawn
+
+    def _box_vectors(self, row: int, boxes: tuple[Box, ...]) -> Floats | None:
+        """None leaves the ranking to use the stored regions most like the boxes."""
+        images = self._store.images
+        if not set(boxes) <= set(images.boxes(images.regions_of(row))):
+            with suppress(NotFoundError):  # An offline picture must not cost its answer.
+                parts = [Region(images.ids([row])[0], box) for box in boxes]
+                encoded = encode_examples(self._store, self._encoder(), parts)
+                return np.stack([part.vector for part in encoded])
+        return None
 
     # Results
 

@@ -37,7 +37,10 @@ class Tally:
 class SearchProgress:
     images: int
     """How many the collection held when this was worked out."""
+    passing: int
+    """How many of them pass the filters."""
     marked: Tally
+    doubted: int
     remaining: Remaining
     histogram: Histogram
     cutoff_is_chosen: bool
@@ -76,6 +79,8 @@ def progress(results: Results) -> SearchProgress:
     return SearchProgress(
         images=len(ranking.corpus.images.members.rows),
         marked=Tally(len(found), len(marks.rows) - len(found), len({*results.events.of(found)})),
+        passing=int(results.allowed.sum()),
+        doubted=len(results.doubted(len(marks.rows))[0]),
         remaining=results.remaining(),
         histogram=results.histogram(HISTOGRAM_BINS),
         cutoff_is_chosen=chosen is not None,

@@ -28,7 +28,11 @@ class Hit:
     probability: float
     mark: bool | None
     box: Box | None = None
-    """The region that gave the score, or else what changed in a fixed camera's frame."""
+    """The first of `boxes`, the region that gave the score, or what changed in a camera's frame."""
+    boxes: tuple[Box, ...] = ()
+    """The parts of the picture that a person drew or confirmed with a yes."""
+    by: str | None = None
+    """Who marked it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +130,8 @@ class Results:
                 (self._probabilities(scored) if probabilities is None else probabilities).tolist(),
                 map(marks.by_row.get, rows),
                 map(drawn.get, rows, map(boxes.get, scored.regions.tolist(), close_ups)),
+                (marks.boxes.get(row, ()) for row in rows),
+                map(marks.authors.get, rows),
             )
         )
 

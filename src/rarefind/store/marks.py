@@ -3,7 +3,7 @@
 import functools
 import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -17,6 +17,7 @@ Origin = Literal["results", "suggestions", "audit", "rest", "stack", "import", "
 """How the images of a batch were chosen: see docs/storage.md."""
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 
+_BULK_ORIGINS = ("rest", "stack")
 _LOG_PAGE = 50_000
 
 
@@ -34,6 +35,8 @@ class Mark(NamedTuple):
     """A row for each of `boxes`, unless they were imported."""
     batch: int | None = None
     """None until it is stored."""
+    version: str | None = None
+    """Tells it from the image's other marks: its batch's key, or else that batch's number."""
 
 
 class Marks:
@@ -42,12 +45,7 @@ class Marks:
 
     def append(self, marks: Iterable[Mark]) -> None:
         """Store the marks of one action. The new ones of each origin make a batch."""
-
-        @functools.cache
-        def new_batch(origin: Origin) -> int:
-            self._database.rows("INSERT INTO batches (origin) VALUES (?)", origin)
-            return int(self._database.value("SELECT last_insert_rowid()"))
-
+        new_batch = functools.cache(self._new_batch)
         with self._database.writing():
             self._database.run_many(
                 "INSERT INTO marks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -61,6 +59,43 @@ class Marks:
                     for mark in marks
                 ),
             )
+
+    def append_once(
+        self, key: str, marks: Sequence[Mark], seen: Mapping[int, str | None] | None
+    ) -> None:
+        """Store the marks of the action `key`, which share a search and an origin, only once.
+
+        `seen` has the version of each mark that its user saw. An image that has changed since
+        keeps its mark, and is recorded for `left_by`.
+        """
+        with self._database.writing():
+            if self._batch(key) is None:
+                left = {m.image for m in marks if seen is not None and self._clashes(m, seen)}
+                batch = self._new_batch(marks[0].origin, key, left=left)
+                self.append(mark._replace(batch=batch) for mark in marks if mark.image not in left)
+
+    def undo(self, search: str, key: str, undo_key: str, time: str) -> None:
+        """Take back the action `key` where nobody has answered since, as the action `undo_key`.
+
+        What it replaced comes back in its own batch, and so with its author and origin.
+        """
+        with self._database.writing():
+            if (undone := self._batch(key)) is None or self._batch(undo_key) is not None:
+                return
+            made = self._marks("batch = ? AND batch AND search = ?", undone, search)
+            own = {mark.image: mark for mark in made}
+            left = {row for row in own if self._history(search, row)[-1].batch != undone}
+            batch = self._new_batch("results", undo_key, undoes=undone, left=left)
+            gone = set(self._database.integers("SELECT undoes FROM batches WHERE undoes").tolist())
+            for row in sorted(own.keys() - left):
+                earlier = [mark for mark in self._history(search, row) if mark.batch not in gone]
+                withdrawal = Mark(search, row, None, own[row].author, time, batch=batch)
+                self.append([earlier[-1]._replace(time=time) if earlier else withdrawal])
+
+    def left_by(self, key: str) -> list[int]:
+        """The images that an action did not change, because someone else had."""
+        details = self._database.value("SELECT details FROM batches WHERE key = ?", key)
+        return list(json.loads(details)["left"]) if details else []
 
     def current(self, search: str) -> list[Mark]:
         """The marks that count in one search, oldest first."""
@@ -81,6 +116,19 @@ class Marks:
                GROUP BY search"""
         )
         return {search: (yes, no) for search, yes, no in found}
+
+    def first_finds(self, count: int) -> dict[str, list[int]]:
+        """A few of the images that are marked yes in each search."""
+        found = self._database.rows(
+            """SELECT search, json_group_array(image) FROM (
+                   SELECT search, image, row_number() OVER (PARTITION BY search ORDER BY last) AS n
+                   FROM (SELECT search, image, relevant, max(number) AS last
+                         FROM marks GROUP BY search, image)
+                   WHERE relevant
+               ) WHERE n <= ? GROUP BY search""",
+            count,
+        )
+        return {search: json.loads(images) for search, images in found}
 
     def log(self) -> Iterator[Mark]:
         """Every mark, replaced and withdrawn ones too, oldest first."""
@@ -103,20 +151,48 @@ class Marks:
             if withdraw:
                 self.append(mark._replace(relevant=None) for mark in bare)
 
+    def _batch(self, key: str) -> int | None:
+        batch: int | None = self._database.value("SELECT batch FROM batches WHERE key = ?", key)
+        return batch
+
+    def _new_batch(
+        self,
+        origin: Origin,
+        key: str | None = None,
+        undoes: int | None = None,
+        left: Iterable[int] = (),
+    ) -> int:
+        details = json.dumps({"left": sorted(left)}) if left else None
+        sql = "INSERT INTO batches VALUES (NULL, ?, ?, ?, ?)"
+        self._database.rows(sql, origin, key, undoes, details)
+        return int(self._database.value("SELECT last_insert_rowid()"))
+
+    def _clashes(self, mark: Mark, seen: Mapping[int, str | None]) -> bool:
+        """Whether `mark` would take the place of an answer that its author has not seen."""
+        *_, latest = None, *self._history(mark.search, mark.image)
+        if latest is None or latest.relevant is None or latest.version == seen.get(mark.image):
+            return False
+        # One who agrees is recorded too, or the other's undo would take both answers away.
+        agrees = latest.relevant == mark.relevant and latest.boxes in ((), mark.boxes)
+        return not agrees or mark.origin in _BULK_ORIGINS
+
+    def _history(self, search: str, image: int) -> list[Mark]:
+        return self._marks("search = ? AND image = ?", search, image)
+
     def _current(self, condition: str, parameter: object) -> list[Mark]:
         latest = f"SELECT max(number) FROM marks WHERE {condition} GROUP BY search, image"
         return self._marks(f"number IN ({latest}) AND relevant IS NOT NULL", parameter)
 
     def _marks(self, condition: str, *parameters: object) -> list[Mark]:
         found = self._database.rows(
-            f"""SELECT search, image, relevant, author, time, origin, box, vector, batch
+            f"""SELECT search, image, relevant, author, time, origin, box, vector, batch, key
                 FROM marks JOIN batches USING (batch) WHERE {condition} ORDER BY number""",
             *parameters,
         )
         return [
             Mark(search, image, yes if yes is None else bool(yes), author, time, origin,
-                 *(_drawn(box, vector) if box else ((), None)), batch)
-            for search, image, yes, author, time, origin, box, vector, batch in found
+                 *(_drawn(box, vector) if box else ((), None)), batch, key or str(batch))
+            for search, image, yes, author, time, origin, box, vector, batch, key in found
         ]  # fmt: skip
 
 
