@@ -5,19 +5,25 @@ It serves people who may not read this machine's files, so it takes no path for 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from rarefind.catalog import folders, lookup
-from rarefind.catalog.filters import Filters, checked_filters
+from rarefind.catalog.filters import Filters, checked_filters, rechecked_filters
 from rarefind.catalog.records import ImageInfo, describe
 from rarefind.results import pages
 from rarefind.results.results import Results
 from rarefind.results.searcher import SearcherManager
-from rarefind.store import Box
+from rarefind.results.selection import Choice, select
+from rarefind.store import Box, Mark, Origin, SearchRecord
+from rarefind.store.searches import now
+
+if TYPE_CHECKING:
+    from rarefind.exchange.exports.plans import ExportPlan
 
 MOST_FILTER_VALUES = 500
-MOST_UNNAMED_SEARCHES = 24
+COVERS = 3
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,19 @@ class Answer:
     by: str
     time: str
     box: Box | None
+    """The first of `boxes`."""
+    boxes: tuple[Box, ...]
+    origin: Origin
+    version: str | None
+    """What to send as `seen`, to replace this mark and no later one."""
+
+
+@dataclass(frozen=True)
+class Kept:
+    """An image that an action left alone, because someone had changed its mark."""
+
+    id: str
+    answer: Answer | None
 
 
 @dataclass(frozen=True)
@@ -50,6 +69,10 @@ class SearchInfo:
     """The first few."""
     filters: dict[str, object]
     deleted: bool
+    latest_name: str | None
+    """Its name, or the one that it had when it was deleted."""
+    cutoff: float | None
+    """The one that a person chose."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +84,7 @@ class SearchSummary:
     no: int
     covers: list[str]
     """The ids of a few of its finds."""
+    deleted: bool
 
 
 @dataclass(frozen=True)
@@ -90,6 +114,9 @@ class Browser:
         rows = np.flatnonzero(searcher.allowed(checked_filters(self._store, filters)))
         return describe(self._store, searcher.events, rows[start : start + count])
 
+    def count(self, filters: Filters) -> int:
+        return int(self._searchers.current.allowed(checked_filters(self._store, filters)).sum())
+
     def page(
         self,
         key: str,
@@ -111,9 +138,32 @@ class Browser:
     def frames(self, key: str, filters: Filters | None, image: str) -> list[pages.Stack]:
         return pages.frames(self._results(key, filters), *lookup.require_ids(self._store, [image]))
 
+    def plan_export(
+        self,
+        key: str | None,
+        filters: Filters | None,
+        format: str,
+        unmarked: Sequence[str] | None = None,
+        **choice: Unpack[Choice],
+    ) -> "ExportPlan":
+        """Settle an export of one search, or of all concepts. `unmarked` stand in for the model's
+        matches, as when a person has looked them over.
+        """
+        from rarefind.exchange.exports.plans import ExportPlan
+
+        keys = [each.key for each in self._store.searches.concepts()] if key is None else [key]
+        rows = np.unique(lookup.require_ids(self._store, unmarked or ())).astype(np.int64)
+        selections = []
+        for results in (self._results(each, filters) for each in keys):
+            given = results.matches_given(results.ranking.scores.of(rows))
+            selections.append(select(results, None if unmarked is None else given, **choice))
+        return ExportPlan("concepts" if key is None else selections[0].concept, format, selections)
+
     def _results(self, key: str, filters: Filters | None) -> Results:
-        checked = None if filters is None else checked_filters(self._store, filters)
-        return self._searchers.current.results(self._store.searches.require(key), checked)
+        record = self._store.searches.require(key)
+        own = record.filters
+        checked = own if filters is None else rechecked_filters(self._store, filters, own)
+        return self._searchers.current.results(record, checked)
 
     # Searches
 
@@ -122,44 +172,72 @@ class Browser:
         examples = self._store.searches.examples(record)[:most_examples]
         shown = [ExampleInfo(each.image, each.preview is not None) for each in examples]
         name = None if record.deleted else record.name
-        return SearchInfo(record.key, name, record.text, shown, record.filters, record.deleted)
+        cutoff = record.cutoff and record.cutoff.score
+        return SearchInfo(
+            record.key,
+            name,
+            record.text,
+            shown,
+            record.filters,
+            record.deleted,
+            record.name,
+            cutoff,
+        )
+
+    def set_filters(self, key: str, filters: Filters) -> None:
+        """Unlike `Search.save`, this leaves a deleted search deleted."""
+        record = self._store.searches.require(key)
+        checked = rechecked_filters(self._store, filters, record.filters)
+        self._store.searches.set_options(record.key, filters=checked)
 
     def preview(self, key: str, number: int) -> bytes | None:
         """A small JPEG of an example that is not a whole indexed image."""
         examples = self._store.searches.examples(self._store.searches.require(key))
         return examples[number].preview if number < len(examples) else None
 
-    def answers(self, key: str) -> list[Answer]:
-        """The marks that count, oldest first, each with who made it."""
-        marks = self._store.marks.current(self._store.searches.require(key).key)
-        ids = self._store.images.ids([mark.image for mark in marks])
-        return [
-            Answer(image, bool(mark.relevant), mark.author, mark.time, next(iter(mark.boxes), None))
-            for image, mark in zip(ids, marks, strict=True)
-        ]
+    def summaries(self, *, deleted: bool = False, text: str | None = None) -> list[SearchSummary]:
+        """Every concept, and then the searches that have marks but no name, latest first.
 
-    def summaries(self) -> list[SearchSummary]:
-        """Every concept, and then the latest searches that have marks but no name."""
+        With a `text`, only those that began with it or have it as their name.
+        """
         store = self._store
+
+        def is_wanted(record: SearchRecord) -> bool:
+            words = {each.casefold() for each in (record.name, record.text) if each}
+            has_text = text is None or text.strip().casefold() in words
+            has_work = record.name is not None or any(counts.get(record.key, ()))
+            return has_text and has_work and (deleted or not record.deleted)
+
         with store.database.reading():
-            counts = store.marks.counts()
-            unnamed = [
-                record
-                for record in reversed(store.searches.logged())
-                if record.name is None and not record.deleted and any(counts.get(record.key, ()))
-            ]
+            counts, finds = store.marks.counts(), store.marks.first_finds(COVERS)
+            records = filter(is_wanted, reversed(store.searches.all()))
             return [
                 SearchSummary(
                     record.key,
                     record.name,
                     record.text,
                     *counts.get(record.key, (0, 0)),
-                    store.images.ids(
-                        [m.image for m in store.marks.current(record.key) if m.relevant][:3]
-                    ),
+                    store.images.ids(finds.get(record.key, [])),
+                    record.deleted,
                 )
-                for record in store.searches.concepts() + unnamed[:MOST_UNNAMED_SEARCHES]
+                for record in sorted(records, key=lambda each: (not each.name, each.name or ""))
             ]
+
+    # Marks
+
+    def answers(self, key: str) -> list[Answer]:
+        """The marks that count, oldest first, each with who made it."""
+        marks = self._store.marks.current(self._store.searches.require(key).key)
+        return list(map(_answer, self._store.images.ids([mark.image for mark in marks]), marks))
+
+    def undo(self, key: str, undone: str, action: str) -> None:
+        """Take back whatever is still as the action `undone` of `Search.mark` left it."""
+        self._store.marks.undo(self._store.searches.require(key).key, undone, action, now())
+
+    def left_by(self, key: str, action: str) -> list[Kept]:
+        ids = self._store.images.ids(self._store.marks.left_by(action))
+        answers = {answer.id: answer for answer in self.answers(key)} if ids else {}
+        return [Kept(image, answers.get(image)) for image in ids]
 
     # What there is to filter on
 
@@ -172,3 +250,9 @@ class Browser:
         if folder is not None:
             self.require_folder(folder)
         return folders.subfolders(self._store, folder)
+
+
+def _answer(image: str, mark: Mark) -> Answer:
+    _, _, relevant, author, time, origin, boxes, *_ = mark
+    first = next(iter(boxes), None)
+    return Answer(image, bool(relevant), author, time, first, boxes, origin, mark.version)

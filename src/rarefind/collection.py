@@ -293,6 +293,7 @@ class Collection:
         return Search(self._searchers, self._encoder, record)
 
     # In and out. An import is all or nothing, and repeating it changes nothing.
+    # With `preview` it only reports what it would do.
 
     def import_labels(
         self,
@@ -303,6 +304,7 @@ class Collection:
         image_column: str | None = None,
         by: str | None = None,
         skip_unknown: bool = False,
+        preview: bool = False,
     ) -> "ImportReport":
         """Make concepts from a table of labels, or from a folder for each class.
 
@@ -312,16 +314,23 @@ class Collection:
         from rarefind.exchange.imports import import_labels
 
         self.refresh()
-        return import_labels(self._store, source, concept, column, image_column, by, skip_unknown)
+        return import_labels(
+            self._store, source, concept, column, image_column, by, skip_unknown, preview
+        )
 
     def import_log(
-        self, source: PathLike, *, image_column: str | None = None, skip_unknown: bool = False
+        self,
+        source: PathLike,
+        *,
+        image_column: str | None = None,
+        skip_unknown: bool = False,
+        preview: bool = False,
     ) -> "ImportReport":
         """Add marks from a table of search, image, relevant, and perhaps user and time."""
         from rarefind.exchange.imports import import_log
 
         self.refresh()
-        return import_log(self._store, self.encoder, source, image_column, skip_unknown)
+        return import_log(self._store, self.encoder, source, image_column, skip_unknown, preview)
 
     def import_metadata(
         self,
@@ -330,25 +339,29 @@ class Collection:
         columns: Sequence[str] | None = None,
         image_column: str | None = None,
         skip_unknown: bool = False,
+        preview: bool = False,
     ) -> "ImportReport":
         """Attach some columns of a table, or all, to the images that its rows name."""
         from rarefind.exchange.imports import import_metadata
 
         with self._changing():
-            return import_metadata(self._store, source, columns, image_column, skip_unknown)
+            return import_metadata(
+                self._store, source, columns, image_column, skip_unknown, preview
+            )
 
     def import_vectors(
         self,
         source: PathLike,
         *,
         ids: PathLike | None = None,
+        preview: bool = False,
         progress: OnProgress = ignore_progress,
     ) -> "ImportReport":
         """Add a file of vectors, which may be larger than memory. The file `ids` names its rows."""
         from rarefind.exchange.imports import import_vectors
 
         with self._changing(progress):
-            return import_vectors(self._store, source, ids, progress)
+            return import_vectors(self._store, source, ids, progress, preview)
 
     def import_boxes(
         self,
@@ -356,6 +369,7 @@ class Collection:
         *,
         min_confidence: float | None = None,
         skip_unknown: bool = False,
+        preview: bool = False,
         client: "Client | None" = None,
         progress: OnProgress = ignore_progress,
     ) -> "ImportReport":
@@ -365,8 +379,16 @@ class Collection:
         workers = self._workers(client)
         with self._changing(progress):
             return import_boxes(
-                self._store, workers, source, min_confidence, skip_unknown, progress
+                self._store, workers, source, min_confidence, skip_unknown, progress, preview
             )
+
+    def import_concept(
+        self, source: PathLike, *, concept: str | None = None, preview: bool = False
+    ) -> "ImportReport":
+        """Add a concept from a file of `Search.write`, under its own name or as `concept`."""
+        from rarefind.exchange.imports import import_concept
+
+        return import_concept(self._store, source, concept, preview)
 
     def export_tags(
         self,
@@ -435,11 +457,8 @@ class Collection:
         return len(self._store.models.tokens())
 
     def load_concept(self, path: PathLike, name: str | None = None) -> Search:
-        """Add a concept from a file of `Search.write`, under its own name or another."""
-        from rarefind.exchange.concept_files import read_concept
-
-        own_name, record = read_concept(self._store, path)
-        return self._search(record).save(own_name if name is None else name)
+        """`import_concept`, and open it."""
+        return self.concept(*self.import_concept(path, concept=name).concepts)
 
     def tags(
         self, concepts: Iterable[str] | None = None, *, client: "Client | None" = None

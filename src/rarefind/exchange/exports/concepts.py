@@ -3,6 +3,7 @@
 import json
 import zipfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -53,6 +54,16 @@ def export(
         if format in TABLE_FORMATS:
             return ExportReport(write_table(table_parts(selections), file, format), format)
         return (_write_zip if format == "zip" else _write_coco)(store, selections, file)
+
+
+def would_skip(selections: list[Selection], format: str) -> list[Skipped]:
+    """The images that `export` would leave out, since their files cannot be had."""
+    skipped: list[Skipped] = []
+    if selections and format not in TABLE_FORMATS:
+        is_xmp = format.startswith("xmp")
+        gather = _keywords if is_xmp else _found_boxes if format == "coco" else _pictures
+        list(gather(selections[0].results.store, selections, skipped))
+    return skipped
 
 
 def _pictures(
@@ -121,19 +132,28 @@ def _write_zip(store: Store, selections: list[Selection], file: BinaryIO) -> Exp
     return ExportReport(len(pictures), "zip", skipped=skipped)
 
 
-def _write_coco(store: Store, selections: list[Selection], file: BinaryIO) -> ExportReport:
-    found, skipped = [], []
+def _found_boxes(
+    store: Store, selections: list[Selection], skipped: list[Skipped]
+) -> Iterator[list[FoundBox]]:
+    """The boxes of each picture whose size is known. The others go to `skipped`."""
     for selection in selections:
         records = store.images.records(selection.scored.rows)
         for hit, record in zip(selection.hits, records, strict=True):
             if size := _size(record, hit.path):
+                path = printable(hit.path or "")
                 concept = None if hit.mark is False else selection.concept
                 score = 1.0 if hit.mark else round(hit.probability, 6)
-                found.append(FoundBox(printable(hit.path or ""), *size, concept, hit.box, score))
+                boxes = hit.boxes or [hit.box]
+                yield [FoundBox(path, *size, concept, box, score, hit.by) for box in boxes]
             else:
                 skipped.append(Skipped(hit.path or hit.id, "its size in pixels is not known"))
+
+
+def _write_coco(store: Store, selections: list[Selection], file: BinaryIO) -> ExportReport:
+    skipped: list[Skipped] = []
+    found = list(_found_boxes(store, selections, skipped))
     _require_some(len(found), skipped)
-    document = coco_document([selection.concept for selection in selections], found)
+    document = coco_document([selection.concept for selection in selections], chain(*found))
     file.write(json.dumps(document).encode())
     return ExportReport(len(found), "coco", skipped=skipped)
 
@@ -154,11 +174,11 @@ def _size(record: ImageRecord, path: str | None) -> tuple[int, int] | None:
     return picture.width, picture.height
 
 
-def _write_keywords(
-    store: Store, selections: list[Selection], folder: Path, format: str
-) -> ExportReport:
+def _keywords(
+    store: Store, selections: list[Selection], skipped: list[Skipped]
+) -> dict[str, set[str]]:
+    """The concepts of each file. Images without one go to `skipped`."""
     keywords: dict[str, set[str]] = {}
-    skipped = []
     for selection in selections:
         if any(hit.mark is False for hit in selection.hits):
             raise InvalidInputError(
@@ -170,6 +190,14 @@ def _write_keywords(
         for file in store.files.of_images(selection.scored.rows):
             if not file.missing:
                 keywords.setdefault(file.path, set()).add(selection.concept)
+    return keywords
+
+
+def _write_keywords(
+    store: Store, selections: list[Selection], folder: Path, format: str
+) -> ExportReport:
+    skipped: list[Skipped] = []
+    keywords = _keywords(store, selections, skipped)
     _require_some(len(keywords), skipped)
     count, new = write_sidecars(
         keywords, picture_roots(store, keywords), folder, short_names=format == "xmp-short"

@@ -1,6 +1,6 @@
 """The table of an export: a row for each image of each concept."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ from rarefind.common.arrays import Rows
 from rarefind.exchange.formats.writing import text_column
 from rarefind.results.results import Hit, Results
 from rarefind.results.selection import Selection
+from rarefind.store import Box
 
 ROWS_AT_ONCE = 50_000
 
@@ -24,8 +25,15 @@ def hits_table(hits: Sequence[Hit]) -> pa.Table:
             "probability": pa.array([hit.probability for hit in hits], pa.float64()),
             "mark": pa.array([hit.mark for hit in hits], pa.bool_()),
             "box": pa.array([hit.box for hit in hits], pa.list_(pa.float64())),
+            "boxes": boxes_column(hit.boxes for hit in hits),
+            "by": text_column([hit.by for hit in hits]),
         }
     )
+
+
+def boxes_column(boxes: Iterable[tuple[Box, ...]]) -> pa.Array:
+    """Four numbers for each box, in one flat list."""
+    return pa.array([sum(own, ()) or None for own in boxes], pa.list_(pa.float64()))
 
 
 def whole_table(selections: Sequence[Selection]) -> pa.Table:
@@ -55,6 +63,8 @@ def table_parts(selections: Sequence[Selection]) -> Iterator[pa.Table]:
                 "date": known[0],
                 "folder": pc.replace_substring_regex(hits["path"], r"[/\\][^/\\]*$", ""),
                 "event": known[1],
+                "by": hits["by"],
+                "boxes": hits["boxes"],
             }
             if selection.frames is not None:
                 columns["frames"] = pa.array(selection.frames[part], pa.int64())

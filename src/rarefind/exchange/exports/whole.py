@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from rarefind.exchange.exports.table import ROWS_AT_ONCE, parts_of
+from rarefind.exchange.exports.table import ROWS_AT_ONCE, boxes_column, parts_of
 from rarefind.exchange.exports.target import (
     TABLE_FORMATS,
     ExportReport,
@@ -58,7 +58,7 @@ def _mark_columns(store: Store, marks: list[Mark]) -> dict[str, pa.Array]:
         "relevant": text_column([_ANSWERS[mark.relevant] for mark in marks]),
         "user": text_column([mark.author for mark in marks]),
         "time": text_column([mark.time for mark in marks]),
-        "box": pa.array([sum(mark.boxes, ()) or None for mark in marks], pa.list_(pa.float64())),
+        "box": boxes_column(mark.boxes for mark in marks),
     }
 
 

@@ -38,6 +38,7 @@ class FoundBox(NamedTuple):
     """None for a picture that shows none, which gets no annotation."""
     box: Box | None
     score: float
+    by: str | None
 
 
 def read_boxes(path: Path, min_confidence: float | None) -> list[Detection]:
@@ -170,7 +171,7 @@ def coco_document(concepts: Sequence[str], found: Iterable[FoundBox]) -> dict[st
     categories = {name: number for number, name in enumerate(concepts, 1)}
     images: dict[str, dict[str, Any]] = {}
     annotations: list[dict[str, Any]] = []
-    for path, width, height, concept, box, score in found:
+    for path, width, height, concept, box, score, by in found:
         image = images.setdefault(
             path, {"id": len(images) + 1, "file_name": path, "width": width, "height": height}
         )
@@ -186,6 +187,7 @@ def coco_document(concepts: Sequence[str], found: Iterable[FoundBox]) -> dict[st
                     "area": round(pixels[2] * pixels[3], 2),
                     "iscrowd": 0,
                     "score": score,
+                    "by": by,
                 }
             )
     return {

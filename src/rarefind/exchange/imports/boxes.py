@@ -20,6 +20,7 @@ def import_boxes(
     min_confidence: float | None,
     skip_unknown: bool,
     progress: OnProgress,
+    preview: bool,
 ) -> ImportReport:
     """Check every box of a file against its picture, and only then encode them."""
     from rarefind.indexing.regions import add_boxes
@@ -45,5 +46,9 @@ def import_boxes(
             size = (width, height) if width and height else None
             if box := as_fractions(source, detection, size):
                 boxes[row].append(box)
-    added = add_boxes(store, boxes, workers, progress)
+    if preview:
+        known = (store.images.boxes(store.images.regions_of(row)) for row in boxes)
+        added = sum(len({*new} - {*old}) for new, old in zip(boxes.values(), known, strict=True))
+    else:
+        added = add_boxes(store, boxes, workers, progress)
     return ImportReport(added, sum(map(len, boxes.values())) - added, unknown=passed_over)

@@ -11,7 +11,7 @@ from rarefind.exchange.formats.cells import ANSWERS, folded
 from rarefind.exchange.formats.folders import class_of
 from rarefind.exchange.formats.marks import KNOWN_COLUMNS, Label, read_labels
 from rarefind.exchange.imports.references import find_images, read_image_table
-from rarefind.exchange.imports.report import ImportReport, allowed_unknown
+from rarefind.exchange.imports.report import ImportReport, allowed_unknown, importing
 from rarefind.media.formats import IMAGE_SUFFIXES
 from rarefind.media.sources import File, PathLike, folder_path
 from rarefind.media.walk import walk
@@ -29,6 +29,7 @@ def import_labels(
     image_column: str | None,
     by: str | None,
     skip_unknown: bool,
+    preview: bool,
 ) -> ImportReport:
     """Mark the images that a table or class folders label, making any concept that is new."""
     source = Path(source).expanduser()
@@ -52,7 +53,7 @@ def import_labels(
     any_known = any(images[label.position] is not None for label in labels)
     passed_over = allowed_unknown(source, unknown, any_known=any_known, skip=skip_unknown)
 
-    with store.database.writing():
+    with importing(store, preview):
         names = _spellings(store, (label.concept for label in labels))
         answers: dict[str, dict[int, Label]] = defaultdict(dict)
         for label in labels:

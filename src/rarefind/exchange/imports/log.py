@@ -9,7 +9,7 @@ from rarefind.errors import InvalidInputError
 from rarefind.exchange.formats.marks import KNOWN_COLUMNS, LogEntry, LoggedSearch, read_log
 from rarefind.exchange.imports.labels import concept_key
 from rarefind.exchange.imports.references import find_images, read_image_table
-from rarefind.exchange.imports.report import ImportReport, allowed_unknown
+from rarefind.exchange.imports.report import ImportReport, allowed_unknown, importing
 from rarefind.indexing.examples import indexed_example
 from rarefind.media.sources import PathLike
 from rarefind.store import Mark, Origin, SearchRecord, Store
@@ -22,7 +22,12 @@ _OWN_KEY = re.compile(r"[0-9a-f]{16}|log:.*", re.DOTALL)
 
 
 def import_log(
-    store: Store, encoder: Encoder, source: PathLike, image_column: str | None, skip_unknown: bool
+    store: Store,
+    encoder: Encoder,
+    source: PathLike,
+    image_column: str | None,
+    skip_unknown: bool,
+    preview: bool,
 ) -> ImportReport:
     """A search keeps its identity between imports, so a grown log adds only its new rows."""
     source = Path(source).expanduser()
@@ -39,7 +44,7 @@ def import_log(
         name: _record(store, encoder, name, searches[name])
         for name in dict.fromkeys(entry.search for entry, _ in known)
     }
-    with store.database.writing():
+    with importing(store, preview):
         search_keys = {name: _save(store, record) for name, record in records.items()}
         new = _new_marks(store, known, search_keys)
         store.marks.append(new)

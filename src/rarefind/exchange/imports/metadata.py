@@ -7,7 +7,7 @@ from rarefind.errors import InvalidInputError
 from rarefind.exchange.formats.cells import composed
 from rarefind.exchange.formats.table import Table
 from rarefind.exchange.imports.references import find_images, read_image_table
-from rarefind.exchange.imports.report import ImportReport, allowed_unknown
+from rarefind.exchange.imports.report import ImportReport, allowed_unknown, importing
 from rarefind.media.sources import PathLike
 from rarefind.store import Store
 
@@ -20,6 +20,7 @@ def import_metadata(
     columns: Sequence[str] | None,
     image_column: str | None,
     skip_unknown: bool,
+    preview: bool,
 ) -> ImportReport:
     """Store text under lower-case names. An empty cell leaves an earlier value as it is."""
     source = Path(source).expanduser()
@@ -37,7 +38,7 @@ def import_metadata(
 
     rows = sorted({image for image in images if image is not None})
     added = replaced = 0
-    with store.database.writing():
+    with importing(store, preview):
         for start in range(0, len(rows), _IMAGES_AT_ONCE):
             part = rows[start : start + _IMAGES_AT_ONCE]
             before = dict(zip(part, store.metadata.of_images(part), strict=True))

@@ -1,11 +1,13 @@
 """What an import did, and what it says of images that the collection does not have."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from rarefind.errors import NotFoundError
 from rarefind.exchange.formats.records import position_word
+from rarefind.store import Store
 
 _UNKNOWN_SHOWN = 3
 
@@ -23,6 +25,19 @@ class ImportReport:
     unknown: list[str] = field(default_factory=list)
     """The images that were passed over, as the file names them."""
     ignored_columns: list[str] = field(default_factory=list)
+
+
+class _OnlyAPreviewError(Exception):
+    pass
+
+
+@contextmanager
+def importing(store: Store, preview: bool) -> Iterator[None]:
+    """One transaction, which a `preview` rolls back, so that it reports what an import would."""
+    with suppress(_OnlyAPreviewError), store.database.writing():
+        yield
+        if preview:
+            raise _OnlyAPreviewError
 
 
 def allowed_unknown(

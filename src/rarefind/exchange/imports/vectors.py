@@ -18,7 +18,7 @@ _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
 def import_vectors(
-    store: Store, source: PathLike, ids: PathLike | None, progress: OnProgress
+    store: Store, source: PathLike, ids: PathLike | None, progress: OnProgress, preview: bool
 ) -> ImportReport:
     """Stream a file of vectors into the store, in one transaction."""
     source = Path(source).expanduser()
@@ -35,7 +35,10 @@ def import_vectors(
             progress(Progress("importing", total, None))
             yield batch.ids, batch.vectors, _pictures(batch, (ids_file or source).parent)
 
-    added = add_vectors(store, blocks())
+    if preview:
+        added = sum(len({*names}) - len(store.images.rows_of(names)) for names, _, _ in blocks())
+    else:
+        added = add_vectors(store, blocks())
     return ImportReport(added, total - added)
 
 
