@@ -3,10 +3,11 @@
 Only `download` and an uncached `latest_revision` use the network, or import the client.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import constants
 
@@ -14,6 +15,9 @@ from rarefind.encoders.base import gist
 from rarefind.errors import EncoderError, NotFoundError
 
 _PATIENCE = 5  # seconds to wait for the hub's first answer
+
+on_download: Callable[[int, int], None] | None = None
+"""A process may set this to be told a weight file's bytes so far and in all, in place of a bar."""
 
 
 def snapshot_folder(repository: str, revision: str) -> Path:
@@ -40,7 +44,27 @@ def download(repository: str, revision: str, patterns: Sequence[str]) -> None:
         # Weights go last, so that a run which finds them has the small files too.
         for name in sorted((file.rfilename for file in listing), key=_holds_weights):
             if "/" not in name and any(fnmatch(name, pattern) for pattern in patterns):
-                hf_hub_download(repository, name, revision=revision)
+                bar = _reporting_bar(on_download) if on_download and _holds_weights(name) else None
+                hf_hub_download(repository, name, revision=revision, tqdm_class=bar)
+
+
+def _reporting_bar(report: Callable[[int, int], None]) -> Any:
+    from huggingface_hub.utils.tqdm import tqdm
+
+    furthest = 0  # The client may keep two bars for one file: received and written.
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
+            self.size, self.done = options.get("total") or 0, options.get("initial", 0)
+
+        def update(self, n: float | None = 1) -> None:
+            nonlocal furthest
+            self.done += n
+            furthest = max(furthest, min(self.done, self.size))
+            report(furthest, self.size)
+
+    return Bar
 
 
 def _holds_weights(name: str) -> bool:
