@@ -13,7 +13,7 @@ from rarefind.cli.common import CollectionOption, EncoderOption, creating_collec
 def serve(
     folders: Annotated[
         list[str] | None,
-        typer.Argument(help="Folders or URLs to index. With none, all folders indexed so far."),
+        typer.Argument(help="Folders or URLs to index. With none, those so far, or the page asks."),
     ] = None,
     port: Annotated[
         int | None,
@@ -44,7 +44,9 @@ def serve(
     access = Access(token, host, allow_host or ())
     sources = Sources.find(folders or ())  # First, so that a typo creates nothing.
     with server.listen(host, port) as listener, creating_collection(collection, encoder) as photos:
-        say(f"Serving {photos.path}. Open this link, and press Ctrl-C here to stop.")
+        say(f"Serving {photos.path}. Press Ctrl-C here to stop.")
+        say(f"Your own link, which works once: {server.address(listener, access.new_ticket())}")
+        say("The link to share, with which nobody can add folders, import or restore:")
         print(server.address(listener, access.token), flush=True)
         if not is_loopback(host):
             say(f"For others: {server.address(listener, access.token, socket.gethostname())}")
@@ -53,5 +55,5 @@ def serve(
             link = server.address(listener, access.new_ticket())
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
         named = [*sources.folders, *sources.files]
-        running = server.create_server(photos.path, access, named or None)
-        running.run([listener])
+        photos.close()  # The server opens its own, and may move the folder.
+        server.Server(photos.path, access, named or None).run(listener)

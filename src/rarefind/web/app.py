@@ -3,8 +3,9 @@
 import getpass
 import mimetypes
 import secrets
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.responses import FileResponse
@@ -12,21 +13,29 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from rarefind import Collection, __version__
+from rarefind.common.memo import Memo
 from rarefind.web import limits, schemas
 from rarefind.web.background import Background
 from rarefind.web.replies import Json, explain_errors
-from rarefind.web.routes import collection, exports, images, results, searches
+from rarefind.web.routes import collection, exports, images, results, searches, upkeep
 from rarefind.web.routes.common import EscapedSlashes, State
 from rarefind.web.security import STATIC, Access, Gate
 from rarefind.web.served import ServedCollection
 
 API = "/api/v1"
+_EXPORT_PLANS_KEPT = 16
 
 # Windows may call scripts plain text, and a browser then refuses to run them.
 mimetypes.add_type("text/javascript", ".js")
 
 
-def create_app(photos: ServedCollection, access: Access, folders: Sequence[str] | None) -> FastAPI:
+def create_app(
+    photos: ServedCollection,
+    access: Access,
+    folders: Sequence[str] | None,
+    switch_to: Callable[[Path], None],
+    notice: str | None,
+) -> FastAPI:
     """Serve a collection. While the application runs, it indexes and learns: see `Background`."""
     background = Background(photos, folders)
 
@@ -49,7 +58,8 @@ def create_app(photos: ServedCollection, access: Access, folders: Sequence[str] 
         docs_url=None,  # FastAPI's own pages load scripts from other hosts.
         redoc_url=None,
     )
-    app.state.rarefind = State(photos, background, _session(photos, access))
+    session = _session(photos, access, bool(folders), notice)
+    app.state.rarefind = State(photos, background, session, Memo(_EXPORT_PLANS_KEPT), switch_to)
     app.add_middleware(EscapedSlashes, f"{API}{searches.router.prefix}/")
     app.add_middleware(limits.BodyLimit, f"{API}{searches.router.prefix}")
     app.add_middleware(Gate, access)
@@ -66,7 +76,7 @@ def _api() -> APIRouter:
         dependencies=[Depends(HTTPBearer(auto_error=False))],  # For the spec. The gate checks it.
         responses={"4XX": {"model": schemas.Error}, 503: {"model": schemas.Error}},
     )
-    for module in (searches, results, exports, images, collection):
+    for module in (searches, results, exports, images, collection, upkeep):
         api.include_router(module.router)
     return api
 
@@ -85,7 +95,9 @@ def _pages() -> APIRouter:
     return pages
 
 
-def _session(photos: Collection, access: Access) -> schemas.Session:
+def _session(
+    photos: Collection, access: Access, was_given_folders: bool, notice: str | None
+) -> schemas.Session:
     return schemas.Session(
         run=secrets.token_hex(4),
         collection=str(photos.path),
@@ -93,4 +105,6 @@ def _session(photos: Collection, access: Access) -> schemas.Session:
         reads_text=photos.encoder.reads_text,
         upload_bytes=limits.UPLOAD_BYTES,
         most_ids=limits.IDS,
+        was_given_folders=was_given_folders,
+        notice=notice,
     )

@@ -1,4 +1,4 @@
-"""Indexing and learning, each in a child process of low priority, so that searches stay quick."""
+"""Indexing, importing and learning, each in a child of low priority, so searches stay quick."""
 
 import json
 import logging
@@ -6,11 +6,11 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from rarefind import RarefindError
+from rarefind import ImportReport, RarefindError
 from rarefind.web.served import ServedCollection
 
 LEARN_AFTER_MARKS = 30
@@ -30,6 +30,8 @@ class JobState:
     total: int | None = None
     seconds_left: float | None = None
     error: str | None = None
+    report: ImportReport | None = None
+    """What the latest import did."""
 
 
 class Job:
@@ -40,29 +42,39 @@ class Job:
         self._photos, self._task = photos, task
         self._lock = threading.Lock()
         self._child: subprocess.Popen[str] | None = None
+        self._follower: threading.Thread | None = None
+        self._next_order: dict[str, object] | None = None
 
-    def start(self, folders: Sequence[str] | None = None) -> None:
+    def start(self, *, again: bool = False, **order: object) -> bool:
+        """Whether it began. If a run is under way, `again` has another follow it."""
         with self._lock:
             if self.state.running:
-                return
-            # -P keeps the current folder, which may be anyone's, off the import path.
-            self._child = child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "rarefind.web.worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                text=True,
-            )
-            order = {"collection": str(self._photos.path), "task": self._task, "folders": folders}
-            print(json.dumps(order), file=child.stdin, flush=True)
-            self.state = JobState(running=True)
-            threading.Thread(target=self._follow, args=[child], daemon=True).start()
+                self._next_order = order if again else self._next_order
+                return False
+            self._begin(order)
+            return True
 
     def stop(self) -> None:
         with self._lock:
-            child, self._child = self._child, None
-        if child:
+            child, follower = self._child, self._follower
+            self._child = self._next_order = None
+        if child and follower:
             child.kill()
-            child.wait()
+            follower.join()
+
+    def _begin(self, order: dict[str, object]) -> None:
+        # -P keeps the current folder, which may be anyone's, off the import path.
+        self._child = child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "rarefind.web.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        order = {"collection": str(self._photos.path), "task": self._task, **order}
+        print(json.dumps(order), file=child.stdin, flush=True)
+        self.state = JobState(running=True)
+        self._follower = threading.Thread(target=self._follow, args=[child], daemon=True)
+        self._follower.start()
 
     def _follow(self, child: "subprocess.Popen[str]") -> None:
         began, done_then = time.monotonic(), 0
@@ -70,7 +82,9 @@ class Job:
             for line in child.stdout or ():
                 if not line.startswith('{"'):  # Something that a library printed.
                     continue
-                before, state = self.state, replace(self.state, **json.loads(line))
+                if "report" in (news := json.loads(line)):
+                    news["report"] = ImportReport(**news["report"])
+                before, state = self.state, replace(self.state, **news)
                 # The pace counts from a stage's first results, after the model has loaded.
                 if state.stage != before.stage or not before.done:
                     began, done_then = time.monotonic(), state.done
@@ -84,45 +98,63 @@ class Job:
         if error:
             _log.warning("Could not %s: %s", self._task, error)
         self._photos.catch_up()
-        self.state = JobState(error=error)
+        with self._lock:
+            order, self._next_order = self._next_order, None
+            if order is None:
+                self.state = JobState(error=error, report=self.state.report)
+            else:
+                self._begin(order)
 
 
 class Background:
-    """Indexes at the start, and learns whenever the log has grown enough.
+    """Indexes at the start, and learns whenever the log has grown enough or lost a search.
 
     `folders` are those to index, or None for all that have been indexed so far.
     """
 
     def __init__(self, photos: ServedCollection, folders: Sequence[str] | None) -> None:
         self.indexing, self.learning = Job(photos, "index"), Job(photos, "learn")
+        self.importing = Job(photos, "import")
         self._photos, self._folders = photos, folders
         self._stopped = threading.Event()
-        self._watcher = threading.Thread(target=self._learn_as_log_grows, daemon=True)
+        self._watcher = threading.Thread(target=self._learn_when_due, daemon=True)
 
     def start(self) -> None:
-        is_resuming = self._folders is None and self._photos.status().folders
-        if self._folders or is_resuming:
-            self.indexing.start(self._folders)
+        status = self._photos.status()
+        is_new = not status.images and status.encoder != "external"  # Its model may be to come.
+        if self._folders or (self._folders is None and (status.folders or is_new)):
+            self.indexing.start(folders=self._folders)
         self._watcher.start()
 
     def index_again(self) -> None:
         """After a failure, the folders that were given may not be in the collection yet."""
         has_failed = self.indexing.state.error is not None
-        self.indexing.start(self._folders if has_failed else None)
+        self.indexing.start(folders=self._folders if has_failed else None)
+
+    @contextmanager
+    def indexing_paused(self) -> Iterator[None]:
+        """For a change of folders, which a run that has listed their files would undo."""
+        self.indexing.stop()
+        try:
+            yield
+        finally:
+            self._photos.catch_up()
+            self.indexing.start(folders=None)
 
     def stop(self) -> None:
         self._stopped.set()
         self._watcher.join()
-        self.indexing.stop()
-        self.learning.stop()
+        for job in self.indexing, self.importing, self.learning:
+            job.stop()
 
-    def _learn_as_log_grows(self) -> None:
-        length = tried = 0
+    def _learn_when_due(self) -> None:
+        """Only once nothing has changed for a while, and only once for each state of the log."""
+        seen: tuple[int, list[str]] = 0, []
+        tried = seen
         while not self._stopped.wait(QUIET_SECONDS):
             with suppress(RarefindError):
-                earlier, length = length, self._photos.log_length
-                known = max(tried, self._photos.last_learning()[0])
-                is_due = length - known >= max(LEARN_AFTER_MARKS, LEARN_AFTER_GROWTH * known)
-                if is_due and length == earlier:
-                    tried = length
-                    self.learning.start()
+                earlier, seen = seen, (self._photos.log_length, self._photos.outdated_models)
+                (length, outdated), known = seen, max(tried[0], self._photos.last_learning()[0])
+                has_grown = length - known >= max(LEARN_AFTER_MARKS, LEARN_AFTER_GROWTH * known)
+                if (has_grown or outdated) and tried != seen == earlier and self.learning.start():
+                    tried = seen

@@ -16,6 +16,7 @@ IDS = 20_000
 PAGE = 500
 EXAMPLES = 32
 BOXES = 32
+"""Of one image, and images that have them."""
 CHOICES = 500
 TEXT = 2000
 NAME = 200

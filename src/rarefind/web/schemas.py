@@ -1,15 +1,27 @@
 """The JSON that the API takes and gives."""
 
-from typing import Annotated, Self, cast
+import os
+from typing import Annotated, Literal, Self, cast
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Base64Bytes, BaseModel, ConfigDict, Field, model_validator
 
 from rarefind import Collection
+from rarefind.browsing import Kept
 from rarefind.catalog.filters import Filters as CheckedFilters
 from rarefind.learning.run import LearnReport
+from rarefind.media.sources import is_url
 from rarefind.results.pages import Tab
 from rarefind.web import limits
 from rarefind.web.background import JobState
+
+
+def _absolute(path: str) -> str:
+    """Nobody at the page knows the server's current folder."""
+    path = os.path.expanduser(path.strip().strip('"'))  # Explorer copies a path in quotes.
+    if "\0" in path or not (os.path.isabs(path) or is_url(path)):
+        raise ValueError("give a whole path, from its drive or the root")
+    return path
+
 
 Text = Annotated[str, Field(max_length=limits.TEXT)]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME)]
@@ -21,6 +33,10 @@ Box = Annotated[
     tuple[Fraction, Fraction, Fraction, Fraction],
     Field(description="Left, top, right and bottom, as fractions of the upright picture."),
 ]
+ServerPath = Annotated[str, AfterValidator(_absolute)]
+Boxes = Annotated[list[Box], Field(max_length=limits.BOXES)]
+Action = Annotated[str, Field(pattern=r"^[a-z][\w-]{15,63}$")]
+"""Never a number, which is the version of a mark that came with no such key."""
 
 
 class Request(BaseModel):
@@ -58,9 +74,10 @@ class Filters(Request):
     without_concepts: Annotated[list[Name], Field(max_length=limits.CHOICES)] = []
     """Leave out the matches of these concepts, given by name or key."""
 
-    def checked(self, photos: Collection) -> CheckedFilters:
+    def checked(self, photos: Collection, key: str | None = None) -> CheckedFilters:
+        """The search `key` keeps its own folder, even if that has left the collection."""
         photos.browser.require_ids(self.without)
-        if self.folder:
+        if self.folder and not (key and photos.concept(key).filters.get("folder") == self.folder):
             photos.browser.require_folder(self.folder)
         return cast(CheckedFilters, dict(self))
 
@@ -69,8 +86,8 @@ class Filtered(Request):
     filters: Filters | None = None
     """In place of the search's own filters, for this request."""
 
-    def checked_filters(self, photos: Collection) -> CheckedFilters | None:
-        return None if self.filters is None else self.filters.checked(photos)
+    def checked_filters(self, photos: Collection, key: str | None) -> CheckedFilters | None:
+        return None if self.filters is None else self.filters.checked(photos, key)
 
 
 class Example(Request):
@@ -102,16 +119,30 @@ class SearchChange(Request):
     """The score from which an image is a match. Null leaves it to the marks."""
     filters: Filters | None = None
     """Replaces the search's own filters."""
+    deleted: Literal[False] | None = None
+    """False brings a deleted search back, under the name that it had."""
 
 
 class NewMarks(Request):
     yes: Ids = []
     no: Ids = []
     clear: Ids = []
-    boxes: Annotated[dict[str, Box], Field(max_length=limits.BOXES)] = {}
-    """For some ids in `yes`, the part of the picture that is meant."""
+    boxes: Annotated[dict[str, Box | Boxes], Field(max_length=limits.BOXES)] = {}
+    """For some ids in `yes`, the part or parts of the picture that are meant."""
     by: Name | None = None
     """Who marks. The default is the login name under which the server runs."""
+    origin: Literal["results", "suggestions", "rest", "stack"] = "results"
+    """How the images were chosen."""
+    action: Action | None = None
+    """A random key of your own. However often it is sent, it is done once, and it can be undone."""
+    seen: Annotated[dict[str, Text], Field(max_length=limits.IDS)] | None = None
+    """With `action`: the `version` of each mark that you mean to replace. Any other mark stays."""
+
+
+class Undo(Request):
+    undoes: Action
+    action: Action
+    """This request's own key."""
 
 
 class ResultsRequest(Filtered):
@@ -129,6 +160,10 @@ class EventRequest(Filtered):
     id: Id
 
 
+class Folder(Request):
+    folder: ServerPath
+
+
 class BrowseRequest(Request):
     start: Annotated[int, Field(ge=0, le=2**53)] = 0
     count: Count = 60
@@ -138,7 +173,12 @@ class BrowseRequest(Request):
 # Replies
 
 
-class Acknowledgement(Reply):
+class Outcome(Reply):
+    left: list[Kept] = []
+    """For an `action`: the images that it did not change."""
+
+
+class Acknowledgement(Outcome):
     saved: int
     """How many marks are now on disk."""
 
@@ -152,6 +192,11 @@ class Session(Reply):
     reads_text: bool
     upload_bytes: int
     most_ids: int
+    is_owner: bool = False
+    """Whether the request is from the person who started the server."""
+    was_given_folders: bool
+    notice: str | None
+    """What came of restoring a backup, if this run began with that."""
 
 
 class Activity(Reply):
@@ -159,6 +204,9 @@ class Activity(Reply):
     log_length: int
     indexing: JobState
     learning: JobState
+    importing: JobState
+    indexing_elsewhere: bool
+    """Whether a command or a program is indexing the collection."""
 
 
 class Skipped(Reply):
@@ -176,6 +224,9 @@ class CollectionInfo(Reply):
     regions: int
     concepts: int
     marks: int
+    """The length of the log."""
+    standing_marks: int
+    """Those that are neither replaced nor withdrawn, in searches that are not deleted."""
     folders: list[str]
     skipped: list[Skipped]
     learning: LearnReport | None

@@ -1,12 +1,18 @@
-"""Who may ask: every request passes the gate, which checks its Host, its Origin and the token."""
+"""Who may ask: every request passes the gate, which checks its Host, its Origin and the token.
+
+A browser trades the token for two secrets, and needs both. Its cookie is hidden from scripts, but
+goes to every port of the host. Its proof is kept by the page, so it stays with this port, but it
+shows in the addresses of pictures.
+"""
 
 import hashlib
 import ipaddress
+import re
 import secrets
 import socket
 from collections.abc import Iterable
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -45,6 +51,10 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
+def _is_same(given: str, secret: str) -> bool:
+    return secrets.compare_digest(_digest(given), _digest(secret))
+
+
 class Access:
     """The token, and the names by which a server that listens on `host` may be called."""
 
@@ -58,6 +68,9 @@ class Access:
             )
         self.token = self.token.strip()
         self.cookie = _digest(f"cookie {self.token}")
+        self.proof = _digest(f"proof {self.token}")[:32]
+        self.owner_key = secrets.token_hex(24)
+        """Only a ticket gets this. An address would not do: a tunnel's requests are local too."""
         self._is_local = is_loopback(host)
         machine = socket.gethostname()
         own_names = [] if self._is_local else [host, machine, f"{machine}.local"]
@@ -67,21 +80,18 @@ class Access:
         self._tickets: set[str] = set()
 
     def new_ticket(self) -> str:
-        """A token that signs in once. Other users can read a browser's command line."""
+        """A token that signs the owner in, once. Other users can read a browser's command line."""
         self._tickets.add(ticket := secrets.token_hex(24))
         return ticket
 
     def redeem(self, given: str) -> bool:
-        """Whether this is the token, or a ticket, which is thereby spent."""
+        """Whether this is a ticket, which is thereby spent."""
         is_ticket = given in self._tickets
         self._tickets.discard(given)
-        return is_ticket or self.is_token(given)
+        return is_ticket
 
     def is_token(self, given: str) -> bool:
-        return secrets.compare_digest(_digest(given.strip()), _digest(self.token))
-
-    def is_cookie(self, given: str) -> bool:
-        return secrets.compare_digest(_digest(given), _digest(self.cookie))
+        return _is_same(given.strip(), self.token)
 
     def knows_host(self, header: str) -> bool:
         """A stranger's site can point its own name at this machine, but not pose as an address."""
@@ -113,7 +123,12 @@ class Gate:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
         elif scope["type"] == "http":
-            await (self._intercept(Request(scope)) or self._app)(scope, receive, send_protected)
+            request = Request(scope)
+            owner_key = request.headers.get("x-rarefind-owner", "")
+            request.state.is_owner = _is_same(owner_key, self._access.owner_key)
+            respond = self._intercept(request) or self._app
+            query = re.sub(rb"(^|&)proof=[^&]*", b"", scope["query_string"])  # No route takes it.
+            await respond({**scope, "query_string": query}, receive, send_protected)
 
     def _intercept(self, request: Request) -> Response | None:
         headers, path = request.headers, request.scope["path"]
@@ -131,8 +146,8 @@ class Gate:
             return None
         if is_page and "token" in request.query_params:
             return self._sign_in(request)
-        if self._is_signed_in(request):
-            return None
+        if self._is_signed_in(request) or (is_page and self._has_cookie(request)):
+            return None  # A page holds nothing of the collection.
         if is_page:
             return _sign_in_form(is_retry=False)
         return _refusal(401, "The token is missing or wrong. `rarefind serve` printed it.")
@@ -141,13 +156,23 @@ class Gate:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self._access.is_token(token)
-        return self._access.is_cookie(request.cookies.get(_cookie_name(request), ""))
+        proof = request.query_params.get("proof", "")
+        return self._has_cookie(request) and _is_same(proof, self._access.proof)
+
+    def _has_cookie(self, request: Request) -> bool:
+        return _is_same(request.cookies.get(_cookie_name(request), ""), self._access.cookie)
 
     def _sign_in(self, request: Request) -> Response:
-        """Trade the token for a cookie, and take it out of the address."""
-        if not (self._access.redeem(request.query_params["token"]) or self._is_signed_in(request)):
-            return _sign_in_form(is_retry=True)
-        response = RedirectResponse(request.scope["path"], 303)
+        """Trade the token for the cookie and the proof, which the page takes out of the address."""
+        given, path = request.query_params["token"], request.scope["path"]
+        granted = {"proof": self._access.proof}
+        if self._access.redeem(given):
+            granted["owner"] = self._access.owner_key
+        elif not self._access.is_token(given):
+            if given and self._has_cookie(request):  # As when a ticket's link is opened again.
+                return RedirectResponse(path, 303)
+            return _sign_in_form(is_retry=bool(given))
+        response = RedirectResponse(f"{path}?{urlencode(granted)}", 303)
         response.set_cookie(
             _cookie_name(request),
             self._access.cookie,

@@ -1,9 +1,12 @@
 """Listen on a port, and run the application there until it is stopped."""
 
 import errno
+import gc
+import shutil
 import socket
 import threading
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
 
@@ -43,21 +46,60 @@ def address(listener: socket.socket, token: str, name: str | None = None) -> str
     return f"http://{f'[{host}]' if ':' in host else host}:{port}/?token={quote(token, safe='')}"
 
 
-def create_server(
-    collection: Path, access: Access, folders: Sequence[str] | None
-) -> uvicorn.Server:
-    # A round's products are too small to share out, and the cores have other requests to serve.
-    threadpool_limits(1, "blas")
-    photos = ServedCollection(collection)
-    threading.Thread(target=photos.warm_up, daemon=True).start()
-    settings = uvicorn.Config(
-        create_app(photos, access, folders),
-        log_level="warning",
-        access_log=False,  # It would hold the token.
-        http="h11",
-        h11_max_incomplete_event_size=limits.HEAD_BYTES,
-        ws="none",
-        server_header=False,
-        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
-    )
-    return uvicorn.Server(settings)
+class Server:
+    """Serves a collection until it is stopped, and starts again when a backup takes its place."""
+
+    def __init__(self, collection: Path, access: Access, folders: Sequence[str] | None) -> None:
+        self._collection, self._access, self._folders = collection, access, folders
+        self._uvicorn: uvicorn.Server | None = None
+        self._restored: Path | None = None
+
+    def run(self, listener: socket.socket) -> None:
+        # A round's products are too small to share out, and the cores have other requests to serve.
+        threadpool_limits(1, "blas")
+        self._serve(listener, None)
+        while restored := self._restored:
+            self._restored = self._folders = self._uvicorn = None
+            gc.collect()  # Windows cannot move a folder while files in it are mapped.
+            self._serve(listener, _swap(self._collection, restored))
+
+    def stop(self) -> None:
+        if self._uvicorn:
+            self._uvicorn.should_exit = True
+
+    def _switch_to(self, restored: Path) -> None:
+        self._restored = restored
+        self.stop()
+
+    def _serve(self, listener: socket.socket, notice: str | None) -> None:
+        photos = ServedCollection(self._collection)
+        warming = threading.Thread(target=photos.warm_up, daemon=True)
+        warming.start()
+        settings = uvicorn.Config(
+            create_app(photos, self._access, self._folders, self._switch_to, notice),
+            log_level="warning",
+            access_log=False,  # It would hold the token.
+            http="h11",
+            h11_max_incomplete_event_size=limits.HEAD_BYTES,
+            ws="none",
+            server_header=False,
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        )
+        self._uvicorn = uvicorn.Server(settings)
+        # It closes its socket. With a copy, requests wait for the next run rather than fail.
+        self._uvicorn.run([listener.dup()])
+        if self._restored:
+            warming.join()
+            photos.close()
+
+
+def _swap(collection: Path, restored: Path) -> str:
+    """Move `restored` to the place of `collection`, and that aside. Says what came of it."""
+    aside = collection.with_name(f"{collection.name} until {datetime.now():%Y-%m-%d %H.%M.%S}")
+    try:
+        collection.rename(aside)
+    except OSError as error:
+        shutil.rmtree(restored, ignore_errors=True)
+        return f"Nothing was restored: {error.strerror}. Close what else uses it, and try again."
+    restored.rename(collection)
+    return f"The backup is restored. The collection as it was before is kept in {aside}."

@@ -10,11 +10,15 @@ import signal
 import sys
 import threading
 import time
+from functools import partial
+from typing import Any
 
 import psutil
 
 from rarefind import Collection, Progress
+from rarefind.encoders import hub
 from rarefind.errors import RarefindError
+from rarefind.web.imports import run_import
 
 _NICENESS = 10
 _SECONDS_BETWEEN_REPORTS = 0.2
@@ -37,16 +41,33 @@ def _end_with_server() -> None:
     os._exit(0)  # The store survives a stop at any instant.
 
 
-def _index(photos: Collection, folders: list[str]) -> None:
-    stage, told = "", 0.0
+class _Reporter:
+    """Passes progress on, but within a stage only now and then."""
 
-    def tell_progress(progress: Progress) -> None:
-        nonlocal stage, told
-        if progress.stage != stage or time.monotonic() - told > _SECONDS_BETWEEN_REPORTS:
-            stage, told = progress.stage, time.monotonic()
-            _tell(**vars(progress))
+    _stage, _told = "", 0.0
 
-    photos.index(*folders, progress=tell_progress)
+    def tell(self, stage: str, done: int, total: int | None) -> None:
+        is_due = time.monotonic() - self._told > _SECONDS_BETWEEN_REPORTS
+        if is_due or stage != self._stage or done == total:
+            self._stage, self._told = stage, time.monotonic()
+            _tell(stage=stage, done=done, total=total)
+
+    def __call__(self, progress: Progress) -> None:
+        self.tell(progress.stage, progress.done, progress.total)
+
+
+def _do(photos: Collection, job: dict[str, Any]) -> None:
+    reporter = _Reporter()
+    hub.on_download = partial(reporter.tell, "downloading")
+    if job["task"] == "learn":
+        photos.learn()
+    elif job["task"] == "import":
+        _tell(report=vars(run_import(photos, job["wanted"], preview=False, progress=reporter)))
+    elif job["folders"] or photos.status().folders:
+        photos.index(*job["folders"] or (), progress=reporter)
+    elif not len(photos):  # While its first folder is being chosen.
+        reporter.tell("preparing", 0, None)
+        photos.encoder.load()
 
 
 def main() -> None:
@@ -56,10 +77,7 @@ def main() -> None:
     threading.Thread(target=_end_with_server, daemon=True).start()
     try:
         with Collection(job["collection"], create=False) as photos:
-            if job["task"] == "learn":
-                photos.learn()
-            else:
-                _index(photos, job["folders"] or [])
+            _do(photos, job)
     except (RarefindError, OSError) as error:
         _tell(error=str(error))
 

@@ -1,24 +1,31 @@
 """What the routes share: the server's state, and the search that an address names."""
 
+import pathlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import quote, unquote
 
-from fastapi import Depends, Path, Request
+from fastapi import Depends, HTTPException, Path, Request
 from pydantic import AfterValidator
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rarefind import Collection, Search
+from rarefind.common.memo import Memo
 from rarefind.web import schemas
 from rarefind.web.background import Background
+from rarefind.web.served import ServedCollection
 
 
 @dataclass(frozen=True)
 class State:
-    photos: Collection
+    photos: ServedCollection
     background: Background
     session: schemas.Session
+    export_plans: Memo
+    switch_to: Callable[[pathlib.Path], None]
+    """Starts the server again, with this collection in the place of its own."""
 
 
 async def _state(request: Request) -> State:
@@ -29,15 +36,27 @@ async def _state(request: Request) -> State:
 Server = Annotated[State, Depends(_state)]
 
 
-def _refreshed(server: Server) -> Collection:
+def _refreshed(server: Server) -> ServedCollection:
     server.photos.refresh()
     return server.photos
 
 
-Photos = Annotated[Collection, Depends(_refreshed)]
+Photos = Annotated[ServedCollection, Depends(_refreshed)]
 Key = Annotated[
     str, Path(description="A search's key, or a concept's name."), AfterValidator(unquote)
 ]
+
+
+async def _require_owner(request: Request) -> None:
+    if not request.state.is_owner:
+        raise HTTPException(
+            403,
+            "Only the person who started the server can name its files and folders. "
+            "`rarefind serve` prints a link of their own.",
+        )
+
+
+OWNER_ONLY = [Depends(_require_owner)]
 
 
 class EscapedSlashes:
@@ -54,7 +73,7 @@ class EscapedSlashes:
 
 def open_search(photos: Collection, key: str, filters: schemas.Filters | None = None) -> Search:
     search = photos.concept(key)
-    return search if filters is None else search.filtered(**filters.checked(photos))
+    return search if filters is None else search.filtered(**filters.checked(photos, key))
 
 
 def attachment(name: str) -> dict[str, str]:

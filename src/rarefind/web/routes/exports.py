@@ -1,20 +1,31 @@
-"""Downloads of a concept, streamed so that a zip of any size needs no memory or disk."""
+"""Downloads, streamed so that a zip of any size needs no memory or disk."""
 
 import os
+import secrets
+import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from itertools import chain
-from typing import Annotated, BinaryIO, Literal
+from pathlib import Path
+from typing import Annotated, BinaryIO, Literal, NoReturn
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
+from pydantic import Field
 
+from rarefind import ExportReport
+from rarefind.errors import NotFoundError
+from rarefind.exchange.exports.plans import ExportContents, ExportPlan
 from rarefind.web import schemas
-from rarefind.web.routes.common import Key, Photos, attachment, open_search
+from rarefind.web.routes.common import OWNER_ONLY, Key, Photos, Server, attachment, open_search
 from rarefind.web.routes.images import Download
 
-router = APIRouter(prefix="/searches/{key}", tags=["Results"])
+router = APIRouter(tags=["Exports"])
 
 _CHUNK_BYTES = 1 << 18
+
+TableFormat = Literal["csv", "tsv", "jsonl", "parquet"]
+FolderFormat = Literal["copies", "links", "xmp", "xmp-short"]
 
 
 class ExportRequest(schemas.Request):
@@ -29,26 +40,114 @@ class ExportRequest(schemas.Request):
     """Filters as JSON, in place of the search's own."""
 
 
-@router.get("/export", response_class=Download)
+class NewExport(schemas.Filtered):
+    search: schemas.Name | None = None
+    """A key or a name. The default is every concept."""
+    format: Literal[TableFormat, "coco", "zip", FolderFormat] = "csv"
+    marked: bool | None = None
+    """Only the images that a person marked yes, or no, in place of the matches."""
+    top: Annotated[int, Field(ge=1, le=10**9)] | None = None
+    """This many of the best hits, in place of the matches."""
+    unmarked: schemas.Ids | None = None
+    """The unmarked images to take as matches, in place of those that the model would."""
+    negatives: bool = False
+    by_event: bool = False
+
+
+class PlannedExport(schemas.Reply):
+    plan: str
+    contents: ExportContents
+
+
+@router.post("/exports", status_code=201)
+def plan_export(server: Server, photos: Photos, wanted: NewExport) -> PlannedExport:
+    """Settle what an export will hold, whatever is marked before it is fetched."""
+    plan = photos.browser.plan_export(
+        wanted.search,
+        wanted.checked_filters(photos, wanted.search),
+        wanted.format,
+        wanted.unmarked,
+        **wanted.model_dump(include={"marked", "top", "negatives", "by_event"}),
+    )
+    server.export_plans.get(key := secrets.token_hex(8), lambda: plan)
+    return PlannedExport(plan=key, contents=plan.contents())
+
+
+def _planned(server: Server, plan: str) -> ExportPlan:
+    def refuse() -> NoReturn:
+        raise NotFoundError("This export was planned too long ago. Start it again.")
+
+    return server.export_plans.get(plan, refuse)
+
+
+Plan = Annotated[ExportPlan, Depends(_planned)]
+
+
+@router.get("/exports/{plan}", response_class=Download)
+def download_export(planned: Plan) -> Response:
+    """The file of a planned export."""
+    return _download(planned.write, planned.name, planned.format)
+
+
+@router.post("/exports/{plan}/folder", dependencies=OWNER_ONLY)
+def export_to_folder(planned: Plan, into: schemas.Folder) -> ExportReport:
+    """Write a planned export's pictures or sidecars to a folder of the server."""
+    return planned.write(into.folder)
+
+
+@router.get("/log", response_class=Download)
+def export_log(photos: Photos, format: TableFormat = "csv") -> Response:
+    """Every mark ever made."""
+    return _download(lambda file: photos.export_log(file, format=format), "log", format)
+
+
+@router.get("/vectors", response_class=Download)
+def export_vectors(photos: Photos, format: TableFormat = "parquet") -> Response:
+    """Every image's vector."""
+    return _download(lambda file: photos.export_vectors(file, format=format), "vectors", format)
+
+
+@router.get("/backup", response_class=Download)
+def back_up(photos: Photos) -> Response:
+    """All of the collection but its pictures."""
+    return _download(photos.backup, f"{photos.path.stem} {date.today()}", "zip")
+
+
+@router.get("/searches/{key}/file", response_class=Download)
+def export_concept_file(photos: Photos, key: Key) -> Response:
+    """The query and marks, to apply to another collection."""
+    search = photos.concept(key)
+    with tempfile.TemporaryDirectory() as folder:
+        search.write(path := Path(folder, "concept"))
+        content = path.read_bytes()
+    return _download(lambda file: file.write(content), search.name or "search", "concept")
+
+
+@router.get("/searches/{key}/export", response_class=Download)
 def export(photos: Photos, key: Key, wanted: Annotated[ExportRequest, Query()]) -> Response:
     """A table, COCO boxes, or a zip of the pictures with their table."""
     filters = (
         None if wanted.filters is None else schemas.Filters.model_validate_json(wanted.filters)
     )
     search = open_search(photos, key, filters)
-    chunks = _streamed(
+    return _download(
         lambda file: search.export(
             file,
             format=wanted.format,
             marked=True if wanted.images == "yes" else None,
             negatives=wanted.negatives,
             by_event=wanted.by_event,
-        )
+        ),
+        search.name or search.text or "search",
+        wanted.format,
     )
+
+
+def _download(write: Callable[[BinaryIO], object], name: str, format: str) -> Response:
+    chunks = _streamed(write)
     first = next(chunks, b"")  # Now, while an error can still be the reply.
-    suffix = "json" if wanted.format == "coco" else wanted.format
-    name = f"{(search.name or search.text or 'search')[:100]}.{suffix}"
-    return Download(chain([first], chunks), headers=attachment(name))
+    suffix = "json" if format == "coco" else format
+    return Download(chain([first], chunks), headers=attachment(f"{name[:100]}.{suffix}"))
 
 
 def _streamed(write: Callable[[BinaryIO], object]) -> Iterator[bytes]:

@@ -44,6 +44,12 @@ def browse(photos: Photos, wanted: schemas.BrowseRequest) -> list[ImageInfo]:
     return photos.browser.images(wanted.start, wanted.count, wanted.filters.checked(photos))
 
 
+@router.post("/count")
+def count(photos: Photos, filters: schemas.Filters) -> int:
+    """How many images pass some filters."""
+    return photos.browser.count(filters.checked(photos))
+
+
 @router.get("/picture", response_class=Jpeg)
 async def get_picture(server: Server, id: Id, size: Size = Size.SMALL) -> Response:
     """An upright JPEG of at most 480, 2,048 or 6,144 pixels a side, whatever the file's format."""

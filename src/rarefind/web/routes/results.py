@@ -15,7 +15,7 @@ def get_results(photos: Photos, key: Key, wanted: schemas.ResultsRequest) -> Pag
     """A page of one view. `best` and `teach` hold unmarked images only."""
     return photos.browser.page(
         key,
-        wanted.checked_filters(photos),
+        wanted.checked_filters(photos, key),
         wanted.view,
         wanted.count,
         wanted.seen,
@@ -27,10 +27,10 @@ def get_results(photos: Photos, key: Key, wanted: schemas.ResultsRequest) -> Pag
 @router.post("/progress")
 def get_progress(photos: Photos, key: Key, wanted: schemas.Filtered) -> SearchProgress:
     """The finds so far, how many remain, and the spread of the unmarked images' scores."""
-    return photos.browser.progress(key, wanted.checked_filters(photos))
+    return photos.browser.progress(key, wanted.checked_filters(photos, key))
 
 
 @router.post("/event")
 def get_event(photos: Photos, key: Key, wanted: schemas.EventRequest) -> list[Stack]:
     """The frames of an image's event, oldest first."""
-    return photos.browser.frames(key, wanted.checked_filters(photos), wanted.id)
+    return photos.browser.frames(key, wanted.checked_filters(photos, key), wanted.id)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Path, Query, Response
 
 from rarefind import Collection, Region
 from rarefind.browsing import Answer, SearchInfo, SearchSummary
@@ -15,9 +15,13 @@ router = APIRouter(prefix="/searches", tags=["Searches"])
 
 
 @router.get("")
-def list_searches(photos: Photos) -> list[SearchSummary]:
-    """Every concept, and then the latest searches that have marks but no name."""
-    return photos.browser.summaries()
+def list_searches(
+    photos: Photos,
+    deleted: Annotated[bool, Query(description="Add the deleted ones.")] = False,
+    text: Annotated[str | None, Query(description="Only those with this text or name.")] = None,
+) -> list[SearchSummary]:
+    """Every concept, and then the searches that have marks but no name, latest first."""
+    return photos.browser.summaries(deleted=deleted, text=text)
 
 
 @router.post("", status_code=201)
@@ -40,8 +44,10 @@ def get_search(photos: Photos, key: Key) -> SearchInfo:
 def change_search(photos: Photos, key: Key, change: schemas.SearchChange) -> SearchInfo:
     """Name a search, which makes it a concept, or change its cutoff or its own filters."""
     search = open_search(photos, key, change.filters)
-    if change.name is not None or change.filters is not None:
+    if change.name is not None or change.deleted is False:
         search.save(change.name)
+    elif change.filters is not None:
+        photos.browser.set_filters(key, change.filters.checked(photos, key))
     if "cutoff" in change.model_fields_set:
         search.set_cutoff(change.cutoff)
     return photos.browser.info(search.key, limits.EXAMPLES)
@@ -67,13 +73,32 @@ def list_marks(photos: Photos, key: Key) -> list[Answer]:
     return photos.browser.answers(key)
 
 
-@router.post("/{key}/marks")
+@router.post("/{key}/marks", response_model_exclude_unset=True)
 def mark(photos: Photos, key: Key, marks: schemas.NewMarks) -> schemas.Acknowledgement:
     """Record answers, all or none. They are on disk before the reply, and safe to send again."""
     search, ids = open_search(photos, key), [*marks.yes, *marks.no, *marks.clear]
-    photos.browser.require_ids([*ids, *marks.boxes])
-    search.mark(marks.yes, marks.no, marks.by, clear=marks.clear, boxes=dict(marks.boxes.items()))
-    return schemas.Acknowledgement(saved=len(set(ids)))
+    photos.browser.require_ids([*ids, *marks.boxes, *(marks.seen or ())])
+    search.mark(
+        marks.yes,
+        marks.no,
+        marks.by,
+        clear=marks.clear,
+        boxes=dict(marks.boxes.items()),
+        origin=marks.origin,
+        action=marks.action,
+        seen=None if marks.seen is None else dict(marks.seen.items()),
+    )
+    if marks.action is None:
+        return schemas.Acknowledgement(saved=len(set(ids)))
+    left = photos.browser.left_by(key, marks.action)
+    return schemas.Acknowledgement(saved=len(set(ids)) - len(left), left=left)
+
+
+@router.post("/{key}/undo")
+def undo(photos: Photos, key: Key, wanted: schemas.Undo) -> schemas.Outcome:
+    """Take back an action's marks, but not those that someone has changed since."""
+    photos.browser.undo(key, wanted.undoes, wanted.action)
+    return schemas.Outcome(left=photos.browser.left_by(key, wanted.action))
 
 
 def _example(photos: Collection, example: schemas.Example) -> str | bytes | Region:
