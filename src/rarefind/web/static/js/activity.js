@@ -21,7 +21,7 @@ class Activity extends EventTarget {
       this.error = error;
     }
     this.dispatchEvent(new Event("change"));
-    const isBusy = this.latest?.indexing.running || this.latest?.learning.running;
+    const isBusy = ["indexing", "importing", "learning"].some((job) => this.latest?.[job].running);
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => document.hidden || this.poll(), isBusy ? BUSY_MS : IDLE_MS);
   }
@@ -30,11 +30,18 @@ class Activity extends EventTarget {
 export const activity = new Activity();
 document.addEventListener("visibilitychange", () => document.hidden || activity.poll());
 
-export function indexingSummary({ stage, done, total, seconds_left: left }) {
+/** What indexing is doing by an answer of /activity, or null if there is none. */
+export function indexingSummary({ indexing, indexing_elsewhere: isElsewhere }) {
+  const { running, stage, done, total, seconds_left: left } = indexing;
+  const time = left ? `, ${duration(left)} left` : "";
+  if (!running) return isElsewhere ? "A command is indexing" : null;
+  if (stage === "downloading" && done < total)
+    return `Downloading the model: ${number(done / 1e6)} of ${number(total / 1e6)} MB${time}`;
+  if (stage === "downloading" || stage === "preparing") return "Preparing the model";
   if (stage === "finishing") return "Grouping events";
   if (!total || stage === "scanning")
     return `Looking for pictures${done ? `: ${number(done)}` : ""}`;
   if (!done) return "Preparing the model";
   const verb = stage === "tiling" ? "Tiling" : "Indexing";
-  return `${verb} ${number(done)} of ${number(total)}${left ? `, ${duration(left)} left` : ""}`;
+  return `${verb} ${number(done)} of ${number(total)}${time}`;
 }

@@ -1,16 +1,16 @@
 // The bar at the top: the search box, the other pages, and what the server is doing.
 
 import { activity, indexingSummary } from "./activity.js";
+import { signIn } from "./api.js";
 import { openHelp } from "./help.js";
 import { searchBox } from "./search/box.js";
-import { prefer, preference, userName } from "./session.js";
-import { button, iconButton } from "./ui/controls.js";
-import { askForName } from "./ui/dialog.js";
-import { fill, h } from "./ui/dom.js";
+import { prefer, preference } from "./session.js";
+import { iconButton } from "./ui/controls.js";
+import { h } from "./ui/dom.js";
 import { icon } from "./ui/icons.js";
+import { userButton } from "./user.js";
 
 const status = h("a.status", { hidden: true });
-const user = h("span");
 const links = [
   ["concepts", "Concepts", "concept"],
   ["collection", "Collection", "folder"],
@@ -22,20 +22,6 @@ const links = [
     h("span.label", {}, label),
   ),
 );
-
-export function askWhoMarks() {
-  askForName("Who is marking?", {
-    label: "Your name",
-    value: userName(),
-    more: h("p.muted", {}, "Each mark records it, so that several people can work on one concept."),
-    submit: (name) => (prefer("name", name || null), showUser()),
-  });
-}
-
-function showUser() {
-  const options = { symbol: "person", kind: "quiet.shrinks.user", title: "Who is marking" };
-  fill(user, button(userName() ?? "Your name", askWhoMarks, options));
-}
 
 function showTheme() {
   document.documentElement.dataset.theme = preference("theme");
@@ -50,18 +36,21 @@ function switchTheme() {
 
 function showStatus() {
   const { error, latest } = activity;
-  const { indexing, learning } = latest ?? {};
+  const { indexing, importing, learning } = latest ?? {};
   const isSignedOut = error?.status === 401;
   const problem = error
     ? isSignedOut
       ? "Sign in again"
       : "Server not reached"
-    : indexing.error && "Indexing stopped";
+    : (indexing.error && "Indexing stopped") || (importing.error && "Import failed");
   const work =
-    !error && (indexing.running ? indexingSummary(indexing) : learning.running && "Learning");
+    !error &&
+    (indexingSummary(latest) ||
+      (importing.running && "Importing") ||
+      (learning.running && "Learning"));
   status.hidden = !problem && !work;
   status.href = "#/collection";
-  status.onclick = isSignedOut ? () => (location.reload(), false) : null;
+  status.onclick = isSignedOut ? () => (signIn(), false) : null;
   status.title = error?.message ?? (problem || work || "");
   status.classList.toggle("problem", Boolean(problem));
   status.textContent = problem || work || "";
@@ -86,12 +75,11 @@ export const header = h(
     "nav",
     { "aria-label": "Pages" },
     links,
-    user,
+    userButton,
     iconButton("Light or dark", switchTheme, { symbol: "theme", kind: "quiet.theme" }),
     iconButton("Keys", openHelp, { symbol: "keys", key: "?", kind: "quiet.for-keyboards" }),
   ),
 );
 
 activity.addEventListener("change", showStatus);
-showUser();
 showTheme();

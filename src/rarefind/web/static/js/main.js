@@ -4,7 +4,7 @@
 // The signal aborts when the page is left.
 
 import { activity } from "./activity.js";
-import { askWhoMarks, header, showCurrentPage } from "./header.js";
+import { header, showCurrentPage } from "./header.js";
 import { openHelp } from "./help.js";
 import { browsePage } from "./pages/browse.js";
 import { collectionPage } from "./pages/collection.js";
@@ -17,6 +17,7 @@ import { userName } from "./session.js";
 import { failure, spinner } from "./ui/controls.js";
 import { h } from "./ui/dom.js";
 import { dispatch } from "./ui/keys.js";
+import { askWhoMarks } from "./user.js";
 
 const PAGES = new Map([
   ["search", searchPage],

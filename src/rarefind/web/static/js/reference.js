@@ -1,8 +1,9 @@
 // The API's reference, drawn from its OpenAPI spec.
 
+import { first, request, withProof } from "./api.js";
 import { h } from "./ui/dom.js";
 
-const spec = await (await fetch("/openapi.json")).json();
+const spec = await (await first(request(withProof("/openapi.json")))).json();
 
 /** A schema in a few words, with links to the named ones. */
 function typeOf(schema = {}) {
@@ -81,7 +82,7 @@ document.body.append(
       "header",
       {},
       h("h1", {}, "rarefind's HTTP API"),
-      h("a", { href: "/openapi.json" }, "openapi.json"),
+      h("a", { href: withProof("/openapi.json") }, "openapi.json"),
     ),
     h(
       "p",

@@ -1,8 +1,8 @@
 // What the server says of itself once, and what this browser remembers of its user.
 
-import { get } from "./api.js";
+import { first, get } from "./api.js";
 
-export const session = await get("/session");
+export const session = await first(get("/session"));
 
 const DEFAULTS = { name: null, theme: "system", stacks: true, zoom: false, size: 1 };
 
@@ -12,4 +12,5 @@ export const preference = (name) =>
 export const prefer = (name, value) =>
   localStorage.setItem(`preference ${name}`, JSON.stringify(value));
 
-export const userName = () => preference("name") ?? session.user;
+/** The server's login name is only its owner's: anyone may come through a tunnel. */
+export const userName = () => preference("name") ?? (session.is_owner ? session.user : null);

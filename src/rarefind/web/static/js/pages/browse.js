@@ -1,37 +1,53 @@
 // The first page: the collection's pictures as they arrive, and how to begin.
 
 import { activity, indexingSummary } from "../activity.js";
-import { post } from "../api.js";
+import { get, post } from "../api.js";
 import { Gallery } from "../pictures/gallery.js";
 import { choosePictures, focusSearchBox } from "../search/box.js";
+import { nothingPasses } from "../search/views.js";
 import { session } from "../session.js";
 import { button, notice } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
-import { counted } from "../ui/format.js";
+import { counted, lastName, number } from "../ui/format.js";
+import { reporting } from "../ui/toast.js";
+import { addFolder } from "../upkeep/folders.js";
+import { indexAgain, progressBar } from "./collection.js";
 
 export function emptyCollection() {
-  const { indexing } = activity.latest;
-  if (indexing.error) return notice("warning", "Indexing stopped", indexing.error);
-  if (indexing.running) {
-    const reason = "The first run downloads the model, which can take some minutes.";
+  const [{ indexing }, work] = [activity.latest, indexingSummary(activity.latest)];
+  const add = session.is_owner && button("Add a folder", addFolder, { symbol: "add" });
+  if (indexing.error)
+    return notice("warning", "Indexing stopped", indexing.error, button("Try again", indexAgain));
+  if (work)
     return notice(
       "picture",
-      indexingSummary(indexing),
+      work,
+      progressBar(indexing),
       "Pictures appear here as they are indexed.",
-      reason,
+      add,
     );
-  }
-  const command = h("code", {}, "rarefind serve ~/Pictures");
-  const skipped = h("a", { href: "#/collection" }, "See whether files were skipped");
   return notice(
     "folder",
     "No pictures yet",
-    ["Name a folder when you start the server: ", command],
-    skipped,
+    add || "Whoever started the server can add a folder, through their own link.",
+    h("a", { href: "#/collection" }, "See whether files were skipped"),
   );
 }
 
+/** Ask for the first folder, or say which are away. */
+const checkFolders = reporting(async (banner, signal) => {
+  const folders = await get("/indexed-folders");
+  signal.throwIfAborted();
+  const isEmpty = !(folders.length || session.was_given_folders || activity.latest.images);
+  if (isEmpty && session.is_owner) addFolder();
+  const names = folders.filter((each) => each.is_offline).map(({ path }) => lastName(path));
+  const more = h("a", { href: "#/collection" }, "See the folders");
+  fill(banner, h("p", {}, `Offline or moved: ${names.join(", ")}.`), more).hidden = !names.length;
+});
+
 export function browsePage(route, signal) {
+  const offline = h(".banner", { hidden: true });
+  checkFolders(offline, signal);
   const gallery = new Gallery({ marks: null, signal });
   const { grid } = gallery;
   const count = h("h1");
@@ -46,29 +62,39 @@ export function browsePage(route, signal) {
   const source = {
     load: (seen, count, signal) =>
       post("/images/browse", { start: seen.length, count, filters: gallery.filters }, signal),
-    empty: () =>
-      activity.latest.images
-        ? notice("filter", "No picture passes these filters")
-        : emptyCollection(),
+    empty: () => (activity.latest.images ? nothingPasses() : emptyCollection()),
   };
-  let images = activity.latest.images;
+  const showCount = async () => {
+    const [{ filters }, all] = [gallery, activity.latest.images];
+    const isFiltered = Object.keys(filters).length > 0;
+    const passing = isFiltered && (await post("/images/count", filters).catch(() => null));
+    if (filters === gallery.filters && passing !== null)
+      fill(count, isFiltered && `${number(passing)} of `, counted(all, "picture"));
+  };
+  let [images, shownActivity] = [activity.latest.images];
   const follow = () => {
+    const isNews = shownActivity !== (shownActivity = JSON.stringify(activity.latest));
     if (grid.isExhausted && activity.latest.images !== images) {
       images = activity.latest.images;
       grid.extend();
-    } else if (grid.isExhausted && !images) grid.showEnd();
-    fill(count, counted(activity.latest.images, "picture"));
+    } else if (grid.isExhausted && !images && isNews) grid.showEnd();
+    if (isNews) showCount();
   };
   activity.addEventListener("change", follow, { signal });
-  follow();
-  if (session.reads_text && matchMedia("(hover: hover)").matches) focusSearchBox();
+  const mayType = session.reads_text && matchMedia("(hover: hover)").matches;
+  if (mayType && images && !document.body.classList.contains("searching")) focusSearchBox();
   const toolbar = h(".toolbar", {}, h(".welcome", {}, count, advice), gallery.tools);
   return {
-    element: h("main.workspace", {}, h(".results", {}, toolbar, gallery.chips, grid.element)),
+    element: h(
+      "main.workspace",
+      {},
+      h(".results", {}, toolbar, gallery.chips, grid.element, offline),
+    ),
     shortcuts: gallery.shortcuts,
     show({ filters }) {
       gallery.setFilters(filters ?? {});
       grid.show(source);
+      showCount();
     },
   };
 }

@@ -1,62 +1,116 @@
-// The collection: what it holds, how indexing goes, what was skipped, and what the log has taught.
+// The collection: what it holds, its folders, what goes in and out, and what the log has taught.
 
 import { activity, indexingSummary } from "../activity.js";
-import { get, post } from "../api.js";
+import { download, get, send, url } from "../api.js";
+import { openExport } from "../search/export.js";
+import { outbox } from "../search/outbox.js";
+import { session } from "../session.js";
 import { button, facts, statistic } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { counted, number } from "../ui/format.js";
 import { reporting } from "../ui/toast.js";
+import { addFolder, addTiles, dropFolder, relinkFolder } from "../upkeep/folders.js";
+import { importFacts, openImport, openRestore } from "../upkeep/import.js";
 
-const starter = (path) => reporting(async () => (await post(path), activity.poll()));
+const command = (method, path) =>
+  reporting(async () => (await send(method, path), activity.poll()));
+
+export const indexAgain = command("POST", "/indexing");
+
+export const progressBar = ({ running, done, total }) =>
+  running &&
+  h("progress", { value: total && done ? done / total : null, "aria-label": "Progress" });
+
+const buttons = (...some) => h(".buttons", {}, some);
 
 const card = (title, control, ...content) =>
   h("section.card", { "aria-label": title }, h("header", {}, h("h2", {}, title), control), content);
 
-function indexing(job, { folders, missing }) {
+function indexing(now, missing) {
   return [
-    job.running &&
-      h("progress", {
-        value: job.total && job.done ? job.done / job.total : null,
-        "aria-label": "Indexing",
-      }),
-    job.error && h("p.error", {}, job.error),
-    h(
-      "p",
-      {},
-      job.running
-        ? indexingSummary(job)
-        : folders.length
-          ? "Not indexing now."
-          : "No folder has been indexed.",
-    ),
+    progressBar(now.indexing),
+    now.indexing.error && h("p.error", {}, now.indexing.error),
+    h("p", {}, indexingSummary(now) ?? "Not indexing now."),
     missing &&
       h("p", {}, `${counted(missing, "picture")} can no longer be found. Their marks are kept.`),
-    folders.length &&
-      h(
-        "ul.paths",
-        {},
-        folders.map((folder) => h("li", {}, folder)),
-      ),
-    h(
-      "p.muted",
-      {},
-      "To add a folder, run ",
-      h("code", {}, "rarefind index FOLDER"),
-      ". It can run beside this page.",
-    ),
   ];
 }
 
-function learning(job, { learning: report, learned_models: models }) {
+function folderList(folders) {
+  const row = ({ path, is_offline: isOffline, is_tiled: isTiled }) =>
+    h(
+      ".folder",
+      { role: "group", "aria-label": path },
+      h(
+        "p",
+        {},
+        path,
+        isTiled && h("span.muted", {}, " with tiles"),
+        isOffline &&
+          h("span.error", {}, " is offline or has moved. Connect its drive, or relink it."),
+      ),
+      session.is_owner &&
+        buttons(
+          !isTiled && button("Tiles", () => addTiles(path)),
+          button("Relink", () => relinkFolder(path)),
+          button("Drop", () => dropFolder(path)),
+        ),
+    );
+  return [
+    folders.length ? folders.map(row) : h("p", {}, "No folder has been added."),
+    session.is_owner
+      ? buttons(button("Add a folder", addFolder, { symbol: "add", kind: "primary" }))
+      : h(
+          "p.muted",
+          {},
+          "Whoever started the server can change folders, import and restore, through their own link.",
+        ),
+  ];
+}
+
+function importing(job) {
+  return [
+    job.running && [progressBar(job), h("p", {}, "Importing")],
+    job.error && h("p.error", {}, job.error),
+    job.report && [h("h3", {}, "The latest import"), importFacts(job.report)],
+  ];
+}
+
+function inAndOut() {
+  const saving = (label, path) =>
+    button(
+      label,
+      reporting(async () => (await outbox.settle(), download(url(path)))),
+      { symbol: "download" },
+    );
+  return [
+    buttons(
+      session.is_owner && button("Import", openImport, { symbol: "upload" }),
+      button("Export all concepts", () => openExport(null), { symbol: "download" }),
+      saving("Export the log", "/log"),
+      saving("Export the vectors", "/vectors"),
+    ),
+    buttons(
+      saving("Back up", "/backup"),
+      session.is_owner && button("Restore", openRestore, { symbol: "undo" }),
+    ),
+    h("p.muted", {}, "A backup holds every mark, concept and vector, but not the pictures."),
+    session.notice && h("p", { role: "status" }, session.notice),
+  ];
+}
+
+function learning(job, report, models) {
   const gain =
-    report?.gain != null &&
+    models &&
+    report?.changed &&
+    report.gain > 0 &&
     report.gain.toLocaleString("en", {
       style: "percent",
       signDisplay: "always",
       maximumFractionDigits: 1,
     });
   return [
-    job.running && h("progress", { "aria-label": "Learning" }),
+    progressBar(job),
     job.error && h("p.error", {}, job.error),
     gain &&
       statistic(
@@ -73,8 +127,9 @@ function learning(job, { learning: report, learned_models: models }) {
     h(
       "p.muted",
       {},
-      "Every mark helps later searches. Learning runs by itself as the log grows, and its result is used only if it helps searches that were held out.",
+      "Learning runs by itself as the log grows. Its result is used only if it helps searches that were held out.",
     ),
+    models && buttons(button("Roll back", command("DELETE", "/learning"), { symbol: "undo" })),
   ];
 }
 
@@ -90,51 +145,66 @@ function skipped(groups) {
         paths.map((path) => h("li", {}, path)),
       ),
       count > paths.length &&
-        h("p.muted", {}, "To list them all, run ", h("code", {}, "rarefind status --skipped")),
+        h(
+          "p.muted",
+          {},
+          "To list them all, run ",
+          h("code", {}, `rarefind status --skipped -c "${session.collection}"`),
+        ),
     );
   return groups.length ? groups.map(group) : h("p.muted", {}, "No file was skipped.");
 }
 
+function counts({ images, regions, concepts, standing_marks: marks }) {
+  return Object.entries({ picture: images, region: regions, concept: concepts, mark: marks }).map(
+    ([label, count]) => statistic(number(count), count === 1 ? label : `${label}s`),
+  );
+}
+
+/** An element that is built again only when its data changes, so that it stays open and pressed. */
+function part(build, selector = ".lines") {
+  const element = h(selector);
+  let shown;
+  const show = (...data) =>
+    shown !== (shown = JSON.stringify(data)) && fill(element, build(...data));
+  return { element, show };
+}
+
 export async function collectionPage(route, signal) {
   const parts = {
-    counts: h(".card.statistics"),
-    indexing: h(".lines"),
-    learning: h(".lines"),
-    skipped: h(".lines"),
+    counts: part(counts, ".card.statistics"),
+    folders: part(folderList),
+    indexing: part(indexing),
+    importing: part(importing),
+    learning: part(learning),
+    skipped: part(skipped),
   };
-  const index = button("Look for new pictures", starter("/indexing"), { symbol: "refresh" });
-  const learn = button("Learn now", starter("/learning"), { symbol: "chart" });
-  let [collection, shownActivity, shownSkipped] = [];
+  const index = button("Look for new pictures", indexAgain, { symbol: "refresh" });
+  const learn = button("Learn now", command("POST", "/learning"), { symbol: "chart" });
+  let collection;
 
   async function show() {
     const now = activity.latest;
-    if (JSON.stringify(now) === shownActivity) return;
-    shownActivity = JSON.stringify(now);
-    collection = await get("/collection");
-    const counts = {
-      picture: collection.images,
-      region: collection.regions,
-      concept: collection.concepts,
-      mark: collection.marks,
-    };
-    fill(
-      parts.counts,
-      Object.entries(counts).map(([label, count]) =>
-        statistic(number(count), count === 1 ? label : `${label}s`),
-      ),
-    );
-    fill(parts.indexing, indexing(now.indexing, collection));
-    fill(parts.learning, learning(now.learning, collection));
-    index.disabled = now.indexing.running || !(collection.folders.length || now.indexing.error);
+    const [folders, latest] = await Promise.all([get("/indexed-folders"), get("/collection")]);
+    collection = latest;
+    parts.counts.show(collection);
+    parts.folders.show(folders);
+    parts.indexing.show(now, collection.missing);
+    parts.importing.show(now.importing);
+    parts.learning.show(now.learning, collection.learning, collection.learned_models);
+    parts.skipped.show(collection.skipped);
+    index.disabled = now.indexing.running || !(folders.length || now.indexing.error);
     learn.disabled = now.learning.running || !collection.marks;
-    // Building the lists again would close those that are open.
-    if (JSON.stringify(collection.skipped) !== shownSkipped)
-      fill(parts.skipped, skipped(collection.skipped));
-    shownSkipped = JSON.stringify(collection.skipped);
   }
 
   await show();
-  activity.addEventListener("change", reporting(show), { signal });
+  let showing = null;
+  // One at a time. A failure is no news: the header says when the server is away.
+  const follow = () =>
+    (showing ??= show()
+      .catch(() => {})
+      .finally(() => (showing = null)));
+  activity.addEventListener("change", follow, { signal });
   document.title = "Collection · rarefind";
   const about = facts([
     ["Kept in", collection.path],
@@ -145,10 +215,11 @@ export async function collectionPage(route, signal) {
     ".page.narrow",
     {},
     h("header", {}, h("h1", {}, "Collection")),
-    parts.counts,
-    card("Indexing", index, parts.indexing),
-    card("What the log has taught", learn, parts.learning),
-    card("Skipped files", null, parts.skipped),
+    parts.counts.element,
+    card("Folders", index, h(".lines", {}, parts.indexing.element, parts.folders.element)),
+    card("In and out", null, h(".lines", {}, inAndOut(), parts.importing.element)),
+    card("What the log has taught", learn, parts.learning.element),
+    card("Skipped files", null, parts.skipped.element),
     card("About", null, about),
   );
   return { element: h("main.scrolls", {}, page) };

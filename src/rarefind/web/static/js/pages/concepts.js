@@ -1,15 +1,17 @@
-// Every concept, and the searches that were marked but never named.
+// Every concept, the searches that were marked but never named, and those that were deleted.
 
 import { get, searchPath } from "../api.js";
 import { pictureUrl } from "../pictures/picture.js";
 import { href } from "../route.js";
 import { openExport } from "../search/export.js";
-import { deleteConcept, nameSearch } from "../search/naming.js";
-import { iconButton, notice } from "../ui/controls.js";
+import { deleteConcept, nameSearch, restoreConcept } from "../search/naming.js";
+import { button, iconButton, notice } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { number, searchName } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { reporting } from "../ui/toast.js";
+
+const CARDS_AT_ONCE = 48;
 
 function card(search, reload) {
   const name = searchName(search);
@@ -34,19 +36,36 @@ function card(search, reload) {
       "footer",
       {},
       h("span.muted", {}, `${number(search.yes)} yes · ${number(search.no)} no`),
-      action(search.name ? "Rename" : "Name", "rename", () => nameSearch(search, reload)),
-      action(
-        "Export",
-        "download",
-        reporting(async () => openExport(await get(searchPath(search.key)))),
-      ),
-      search.name && action("Delete", "trash", () => deleteConcept(search, reload)),
+      search.deleted
+        ? action("Bring back", "undo", () => restoreConcept(search, reload))
+        : [
+            action(search.name ? "Rename" : "Name", "rename", () => nameSearch(search, reload)),
+            action(
+              "Export",
+              "download",
+              reporting(async () => openExport(await get(searchPath(search.key)))),
+            ),
+            action("Delete", "trash", () => deleteConcept(search, reload)),
+          ],
     ),
   );
 }
 
+/** An imported log can bring thousands. */
+function cards(searches, reload) {
+  const list = h(".cards");
+  const showMore = () => {
+    const next = searches.slice(list.children.length, list.children.length + CARDS_AT_ONCE);
+    list.append(...next.map((search) => card(search, reload)));
+    more.hidden = list.children.length === searches.length;
+  };
+  const more = button("Show more", showMore, { kind: "plain.more" });
+  showMore();
+  return [list, more];
+}
+
 export async function conceptsPage() {
-  const [concepts, unnamed] = [h("section"), h("section")];
+  const [concepts, unnamed, deleted] = [h("section"), h("section"), h("section")];
   const finder = h("input", {
     type: "search",
     placeholder: "Find a concept",
@@ -58,13 +77,10 @@ export async function conceptsPage() {
   function show() {
     const wanted = finder.value.trim().toLowerCase();
     const found = searches.filter((search) => searchName(search).toLowerCase().includes(wanted));
-    const [named, others] = [found.filter(({ name }) => name), found.filter(({ name }) => !name)];
-    const cards = (some) =>
-      h(
-        ".cards",
-        {},
-        some.map((search) => card(search, reload)),
-      );
+    const groups = Object.groupBy(found, (each) =>
+      each.deleted ? "gone" : each.name ? "named" : "others",
+    );
+    const { named, others, gone } = groups;
     const none = wanted
       ? notice("search", "No concept has such a name")
       : notice(
@@ -72,17 +88,20 @@ export async function conceptsPage() {
           "No concepts yet",
           "Search for something, mark a few pictures, and save it under a name.",
         );
-    fill(concepts, named.length ? cards(named) : none);
-    fill(unnamed, others.length && [h("h2", {}, "Marked, but not named"), cards(others)]);
+    fill(concepts, named ? cards(named, reload) : none);
+    fill(unnamed, others && [h("h2", {}, "Marked, but not named"), cards(others, reload)]);
+    fill(deleted, gone && [h("h2", {}, "Deleted"), cards(gone, reload)]);
   }
 
   async function reload() {
-    searches = await get("/searches");
+    searches = await get("/searches", { deleted: true });
     show();
   }
 
   await reload();
   document.title = "Concepts · rarefind";
-  const page = h(".page", {}, h("header", {}, h("h1", {}, "Concepts"), finder), concepts, unnamed);
+  const all = button("Export all", () => openExport(null), { symbol: "download" });
+  const header = h("header", {}, h("h1", {}, "Concepts"), h(".buttons", {}, finder, all));
+  const page = h(".page", {}, header, concepts, unnamed, deleted);
   return { element: h("main.scrolls", {}, page) };
 }

@@ -5,16 +5,20 @@ import { get, post, searchPath, send } from "../api.js";
 import { Gallery } from "../pictures/gallery.js";
 import { currentRoute, go } from "../route.js";
 import { ActionBar } from "../search/action-bar.js";
+import { disputed } from "../search/actions.js";
 import { isTyping, showQuery } from "../search/box.js";
+import { openDisputes } from "../search/disputes.js";
 import { openExport } from "../search/export.js";
 import { Marks } from "../search/marks.js";
-import { deleteConcept, nameSearch } from "../search/naming.js";
+import { deleteConcept, nameSearch, restoreConcept } from "../search/naming.js";
 import { outbox } from "../search/outbox.js";
 import { Panel } from "../search/panel.js";
+import { carryFilters } from "../search/start.js";
 import { VIEWS, emptyView, isStacked, showTabCounts, tabs } from "../search/views.js";
 import { preference } from "../session.js";
+import { button } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
-import { counted, searchName } from "../ui/format.js";
+import { counted, searchName, undoMessage } from "../ui/format.js";
 import { reporting, toast } from "../ui/toast.js";
 import { emptyCollection } from "./browse.js";
 
@@ -34,9 +38,13 @@ class SearchPage {
   #panel;
   #bar;
   #tabs = h("nav.tabs", { "aria-label": "Views" });
+  #deletion = h(".banner", { role: "alert" });
+  #disputes = h(".banner", { hidden: true });
   #view = "best";
   #isStale = false;
-  #imagesRanked = 0;
+  /** The progress that came with the results. */
+  #ranked = { images: 0 };
+  #searchRequests = 0;
   #logLength = activity.latest.log_length;
   #progressRequest;
 
@@ -49,21 +57,42 @@ class SearchPage {
       togglePanel: () => this.#panel.toggle(),
       name: () => nameSearch(this.#search, this.#reloadSearch, this.#gallery.filters),
       remove: () => deleteConcept(this.#search, this.#reloadSearch),
-      export: () => openExport(this.#search, this.#gallery.filters),
+      export: () =>
+        openExport(this.#search, { filters: this.#gallery.filters, shown: this.#shownMatches() }),
       setCutoff: this.#setCutoff,
     };
     const loadFrames = ({ id }) => this.#ask("/event", { id });
     this.#gallery = new Gallery({ marks, signal, loadFrames, restack: actions.update });
     this.#panel = new Panel(actions);
     this.#bar = new ActionBar(actions);
-    this.#showSearch(search);
     const { grid, tools, chips } = this.#gallery;
+    const forNarrow = h(
+      ".for-narrow",
+      {},
+      button("Save", actions.name, { kind: "quiet" }),
+      button("Export", actions.export, { kind: "quiet" }),
+    );
+    const restore = () => restoreConcept(this.#search, this.#reloadSearch);
+    fill(
+      this.#deletion,
+      h("p", {}, "This was deleted. Its marks are kept, but it teaches nothing."),
+      button("Bring it back", restore),
+    );
+    const compare = () => openDisputes(search.key, () => this.#showBar());
+    fill(
+      this.#disputes,
+      h("p", {}, "Someone else answered first, and differently."),
+      button("Compare", compare),
+    );
+    this.#showSearch(search);
     const results = h(
       ".results",
       {},
-      h(".toolbar", {}, this.#tabs, tools),
+      h(".toolbar", {}, this.#tabs, forNarrow, tools),
       chips,
       grid.element,
+      this.#deletion,
+      this.#disputes,
       this.#bar.element,
     );
     this.element = h("main.workspace", {}, results, this.#panel.element);
@@ -75,6 +104,7 @@ class SearchPage {
     outbox.addEventListener("saved", () => this.#loadProgress(), { signal });
     outbox.addEventListener("refused", () => (this.#logLength = null), { signal });
     activity.addEventListener("change", () => this.#follow(), { signal });
+    signal.addEventListener("abort", () => (this.#searchRequests++, carryFilters(undefined)));
   }
 
   show({ view, filters }) {
@@ -92,8 +122,7 @@ class SearchPage {
       // After scrolling, the first press only moves to what can be seen.
       if (!grid.isInView(current))
         return grid.focus(grid.tiles.find((tile) => grid.isInView(tile)));
-      this.#marks.set(current.frames, relevant);
-      grid.step(relevant === null ? 0 : 1);
+      if (current.answer(relevant) && relevant !== null) grid.leave(current);
     };
     const views = Object.keys(VIEWS).map((view, index) => [
       index + 1,
@@ -129,20 +158,20 @@ class SearchPage {
     const byEvent = preference("stacks") && isStacked(view);
     const load = async (seen, count, signal) => {
       const isFirst = !seen.length;
-      if (isFirst && !outbox.error) await outbox.flush();
+      if (isFirst) await outbox.settle().catch(() => {});
       const reply = await this.#ask(
         "/results",
         { view, seen, count, by_event: byEvent, progress: isFirst },
         signal,
       );
       if (isFirst) {
-        [this.#isStale, this.#imagesRanked] = [false, reply.progress.images];
+        [this.#isStale, this.#ranked] = [false, reply.progress];
+        this.#marks.origin = view === "teach" ? "suggestions" : "results";
         this.#showProgress(reply.progress);
       }
       return reply.results;
     };
-    const empty = () =>
-      activity.latest.images ? emptyView(view, this.#gallery.isFiltered) : emptyCollection();
+    const empty = () => (this.#ranked.images ? emptyView(view, this.#ranked) : emptyCollection());
     await grid.show({ load, empty });
     // Taking the focus from someone who is typing would turn their letters into marks.
     const isBusy = isTyping() || document.querySelector("dialog[open]");
@@ -158,36 +187,58 @@ class SearchPage {
 
   #rejectRest() {
     const ids = this.#rest()?.flatMap((tile) => tile.frames.filter((id) => !this.#marks.of(id)));
-    if (!ids?.length) return;
-    this.#marks.set(ids, false);
+    if (!ids?.length || !this.#marks.rejectRest(ids)) return;
     toast(`Marked ${counted(ids.length, "picture")} no.`);
     if (!outbox.error) this.#update();
   }
 
+  /** The unmarked pictures that Matches is showing: those that a person has let stand. */
+  #shownMatches() {
+    const { tiles, isReplacing } = this.#gallery.grid;
+    if (this.#view !== "matches" || isReplacing) return [];
+    const standing = tiles.filter((tile) => tile.verdict === null);
+    return standing.flatMap((tile) => tile.frames.filter((id) => !this.#marks.of(id)));
+  }
+
   #undo() {
-    const ids = new Set(this.#marks.undo());
-    const { grid } = this.#gallery;
+    const ids = this.#marks.undo();
+    const [{ grid }, changed] = [this.#gallery, new Set(ids)];
     const tile =
-      !grid.isReplacing && grid.tiles.find(({ frames }) => frames.some((id) => ids.has(id)));
+      !grid.isReplacing && grid.tiles.find(({ frames }) => frames.some((id) => changed.has(id)));
+    if (!tile || ids.length > tile.frames.length) toast(undoMessage(ids));
     if (tile) grid.focus(tile);
-    else if (ids.size) (toast(`Took back ${counted(ids.size, "mark")}.`), this.#update());
+    else if (ids.length) this.#update();
   }
 
   #setCutoff = reporting(async (cutoff) => {
-    await send("PATCH", searchPath(this.#search.key), { cutoff });
-    await (this.#view === "matches" ? this.#update({ takeFocus: false }) : this.#loadProgress());
+    await send("PATCH", searchPath(this.#search.key), { cutoff }).catch((error) => {
+      this.#panel.revertCutoff();
+      throw new Error(`The cutoff was not saved. ${error.message}`);
+    });
+    await this.#reloadSearch();
+    if (this.#view === "matches") await this.#update({ takeFocus: false });
   });
 
-  #reloadSearch = async () => this.#showSearch(await get(searchPath(this.#search.key)));
+  /** Its name, its cutoff and whether it is deleted, which anyone may have changed. */
+  #reloadSearch = async () => {
+    const request = ++this.#searchRequests;
+    const search = await get(searchPath(this.#search.key));
+    if (request !== this.#searchRequests || JSON.stringify(search) === JSON.stringify(this.#search))
+      return;
+    this.#isStale ||= search.cutoff !== this.#search.cutoff;
+    this.#showSearch(search);
+    this.#loadProgress();
+  };
 
-  /** Keep up with other people's marks, and with the indexer. */
+  /** Keep up with other people's changes, and with the indexer. */
   async #follow() {
     if (activity.error) return;
     const { images, log_length: logLength } = activity.latest;
     const { grid } = this.#gallery;
     const isEmpty = grid.isExhausted && !grid.isReplacing && !grid.tiles.length;
-    if (isEmpty && images > this.#imagesRanked) this.#update({ takeFocus: false });
+    if (isEmpty && images > this.#ranked.images) this.#update({ takeFocus: false });
     this.#showBar();
+    this.#reloadSearch().catch(() => {});
     if (logLength !== this.#logLength && (await this.#marks.sync().catch(() => false))) {
       this.#logLength = logLength;
       this.#loadProgress();
@@ -205,21 +256,26 @@ class SearchPage {
   #showSearch(search) {
     this.#search = search;
     this.#panel.showSearch(search);
+    this.#deletion.hidden = !search.deleted;
+    carryFilters(search.filters);
     document.title = `${searchName(search)} · rarefind`;
   }
 
   #showProgress(progress) {
     this.#progressRequest?.abort();
     this.#panel.showProgress(progress);
-    showTabCounts(this.#tabs, progress.marked);
+    showTabCounts(this.#tabs, progress);
   }
 
   #showBar() {
+    const disputes = disputed.of(this.#search.key).length;
+    this.#disputes.hidden = !disputes;
     this.#bar.show({
+      disputes,
       canUndo: this.#marks.canUndo,
       rest: this.#rest()?.length ?? null,
       isStale: this.#isStale,
-      newImages: this.#gallery.grid.isReplacing ? 0 : activity.latest.images - this.#imagesRanked,
+      newImages: this.#gallery.grid.isReplacing ? 0 : activity.latest.images - this.#ranked.images,
     });
   }
 }

@@ -29,6 +29,7 @@ export class Gallery {
       iconButton("Picture size", () => resize((preference("size") + 1) % 3), {
         symbol: "size",
         key: "+ and −",
+        repeats: true,
       }),
     );
     const larger = () => resize(Math.min(preference("size") + 1, 2));
@@ -53,10 +54,6 @@ export class Gallery {
     return this.grid.isReplacing ? null : this.grid.current;
   }
 
-  get isFiltered() {
-    return Object.keys(this.filters).length > 0;
-  }
-
   setFilters(filters) {
     this.filters = filters;
     fill(this.chips, filterChips(filters));
@@ -71,6 +68,7 @@ export class Gallery {
     const element = iconButton(label, flip, {
       symbol,
       key,
+      repeats: true,
       "aria-pressed": String(preference(name)),
     });
     return element;

@@ -1,6 +1,6 @@
 // The grid with endless scroll. It only ever adds below, so nothing moves while someone marks.
 
-import { activity } from "../activity.js";
+import { activity, indexingSummary } from "../activity.js";
 import { preference, session } from "../session.js";
 import { failure, spinner } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
@@ -19,10 +19,13 @@ const GLANCE_MS = 400;
 /** Fires "change" when tiles are added or come into view. */
 export class Grid extends EventTarget {
   tiles = [];
+  /** The tile that keys act on. There is none once they have gone past the last. */
   current = null;
   isExhausted = false;
   #rows = h(".rows");
-  #end = h(".grid-end");
+  #end = h(".grid-end", { tabindex: -1 });
+  /** While there is no current tile, the place of the one that would come next. */
+  #next = 0;
   #placed = 0;
   #width = 0;
   #loading = null;
@@ -89,7 +92,7 @@ export class Grid extends EventTarget {
     const count = counted(this.tiles.length, "result");
     const closing = this.#isAtLimit
       ? `A list ends at ${count}. Use a filter to see others.`
-      : `That is all${activity.latest.indexing.running ? " so far" : ""}: ${count}.`;
+      : `That is all${indexingSummary(activity.latest) ? " so far" : ""}: ${count}.`;
     fill(
       this.#end,
       this.isExhausted && (this.tiles.length ? h("p", {}, closing) : this.#source.empty()),
@@ -125,10 +128,20 @@ export class Grid extends EventTarget {
   }
 
   step(by) {
-    this.focus(this.tiles[this.tiles.indexOf(this.current) + by]);
+    if (this.current) this.focus(this.tiles[this.tiles.indexOf(this.current) + by]);
+    else if (by < 0) this.focus(this.tiles[this.#next - 1]);
+  }
+
+  /** Move on from a tile that has been answered, to the end if need be, never to stay on it. */
+  leave(tile) {
+    this.#next = this.tiles.indexOf(tile) + 1;
+    if (this.tiles[this.#next]?.element.isConnected) return this.focus(this.tiles[this.#next]);
+    this.#select(null);
+    this.#end.focus();
   }
 
   stepRow(by) {
+    if (!this.current) return this.step(by);
     const row = this.current?.element.parentElement?.[by > 0 ? "nextSibling" : "previousSibling"];
     const middle = (element) => element.getBoundingClientRect().x + element.offsetWidth / 2;
     const distance = (element) => Math.abs(middle(element) - middle(this.current.element));
@@ -165,7 +178,13 @@ export class Grid extends EventTarget {
     this.#watcher.disconnect();
     this.#rows.replaceChildren();
     this.#rows.inert = false;
-    [this.tiles, this.current, this.#placed, this.element.scrollTop] = [[], null, 0, 0];
+    [this.tiles, this.current, this.#next, this.#placed, this.element.scrollTop] = [
+      [],
+      null,
+      0,
+      0,
+      0,
+    ];
   }
 
   #add(images, replace) {
@@ -182,7 +201,8 @@ export class Grid extends EventTarget {
     this.showEnd();
     if (isReopened) this.layOut();
     else this.#placeNewTiles();
-    this.#select(this.current ?? this.tiles[0]);
+    if (document.activeElement === this.#end) this.focus(this.tiles[this.#next]);
+    this.#select(this.current ?? this.tiles[this.#next]);
     this.#changed();
     this.#fillScreen();
   }

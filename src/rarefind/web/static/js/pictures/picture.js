@@ -1,7 +1,8 @@
-// A picture inside a frame, whole or magnified, with a box outlined on it.
+// A picture inside a frame, whole or magnified, with boxes outlined on it.
 
 import { url } from "../api.js";
 import { session } from "../session.js";
+import { iconButton } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 
@@ -43,7 +44,8 @@ const percentages = (left, top, width, height) => ({
 });
 
 export class Picture {
-  #outline = h(".outline", { hidden: true });
+  #outlines = h(".outlines");
+  #outlined;
   #sizes = new Set();
   #frameRatio = 1;
   #camera = WHOLE;
@@ -52,7 +54,7 @@ export class Picture {
 
   constructor(image) {
     this.image = image;
-    this.canvas = h(".canvas", {}, this.#outline);
+    this.canvas = h(".canvas", {}, this.#outlines);
     this.element = h(".picture", {}, this.canvas);
     if (image.paths.length) this.sharpen("small");
     else this.#showAbsence(image.id);
@@ -72,19 +74,23 @@ export class Picture {
     const onerror = () =>
       size === "small" && this.#showAbsence("The file is offline or unreadable");
     const src = pictureUrl(this.image.id, size);
-    this.#outline.before(
+    this.#outlines.before(
       h("img", { alt: "", loading: "lazy", draggable: "false", onload, onerror, src }),
     );
   }
 
-  outline(box, { isDrawn = false } = {}) {
-    this.#outline.hidden = !box;
-    this.#outline.classList.toggle("drawn", isDrawn);
-    if (box)
-      Object.assign(
-        this.#outline.style,
-        percentages(box[0], box[1], box[2] - box[0], box[3] - box[1]),
+  /** With `remove(box)`, each has a button for that. */
+  outline(boxes, { isDrawn = false, remove } = {}) {
+    const state = String([boxes, isDrawn, Boolean(remove)]);
+    if (state === this.#outlined) return;
+    this.#outlined = state;
+    const outline = (box) =>
+      h(
+        isDrawn ? ".outline.drawn" : ".outline",
+        { style: percentages(box[0], box[1], box[2] - box[0], box[3] - box[1]) },
+        remove && iconButton("Remove this box", () => remove(box), { symbol: "no", kind: "over" }),
       );
+    fill(this.#outlines, boxes.map(outline));
   }
 
   /** Put the picture's point (x, y) in the middle of the frame, as far as its edges allow. */
@@ -101,8 +107,11 @@ export class Picture {
     return this.#camera;
   }
 
-  /** The camera that fills the frame with a box and a little around it. */
-  cameraOn([left, top, right, bottom]) {
+  /** The camera that fills the frame with some boxes and a little around them. */
+  cameraOn(boxes) {
+    const [left, top, right, bottom] = [Math.min, Math.min, Math.max, Math.max].map(
+      (outermost, side) => outermost(...boxes.map((box) => box[side])),
+    );
     const [width, height] = this.#fitted();
     const extent = MARGIN_AROUND_BOX * Math.max(width * (right - left), height * (bottom - top));
     return { x: (left + right) / 2, y: (top + bottom) / 2, zoom: clamp(1 / extent, 1, 24) };

@@ -1,7 +1,7 @@
 // One result in the grid: a picture or a stack, with its mark and the buttons to change it.
 
 import { searchLike } from "../search/start.js";
-import { preference } from "../session.js";
+import { preference, userName } from "../session.js";
 import { iconButton } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { imageName, percent } from "../ui/format.js";
@@ -16,6 +16,7 @@ export class Tile {
   #shown;
   #frameRatio = 1;
   #count = h("span");
+  #author = h("span.badge.author");
   #buttons = new Map();
   /** Whether it has been on the screen. */
   wasInView = false;
@@ -47,10 +48,18 @@ export class Tile {
         isStack && h("button.badge", stackButton, icon("stack"), this.#count),
         likeness &&
           h("span.badge.chance", { title: "Chance of a match" }, percent(image.probability)),
+        this.#author,
         h("span.badge.unsaved", {}, icon("warning"), "Not saved"),
       ),
       this.#action("More like this", "M", "similar", () => searchLike(image)),
-      marks && h(".answers", {}, this.#answer("Yes", true), this.#answer("No", false)),
+      marks &&
+        h(
+          ".answers",
+          {},
+          this.#button("Yes", true),
+          this.#button("No", false),
+          this.#action("Clear", "⌫", "clear", () => this.answer(null)),
+        ),
     );
     this.element.classList.toggle("reviewed", image.mark === false);
   }
@@ -63,6 +72,12 @@ export class Tile {
     return this.wasInView && this.#picture.isLoaded;
   }
 
+  /** Returns whether the user may move on. */
+  answer(relevant) {
+    if (this.frames.length === 1) return this.#marks.mark(this.image, relevant);
+    return this.#marks.markStack(this.frames, this.image, relevant);
+  }
+
   resize(width, height) {
     this.#frameRatio = width / height;
     this.element.style.width = `${width}px`;
@@ -70,12 +85,22 @@ export class Tile {
   }
 
   update() {
-    const drawn = this.#marks?.of(this.image.id)?.box;
-    const box = drawn ?? this.image.box;
+    const { boxes, isDrawn } = this.#marks?.boxesOf(this.image) ?? { boxes: [] };
+    const authors = new Set(this.frames.map((id) => this.#marks?.of(id)?.by));
+    const others = [...authors].filter((name) => name && name !== userName()).join(", ");
     const finds = this.frames.filter((id) => this.#marks?.of(id)?.relevant).length;
     const isUnsaved = Boolean(this.#marks) && this.frames.some(this.#marks.isUnsaved);
-    const [verdict, isZoomed] = [this.verdict, Boolean(box) && preference("zoom")];
-    const state = String([verdict, finds, isUnsaved, box, isZoomed, this.#frameRatio]);
+    const [verdict, isZoomed] = [this.verdict, boxes.length > 0 && preference("zoom")];
+    const state = String([
+      verdict,
+      finds,
+      isUnsaved,
+      boxes,
+      isDrawn,
+      others,
+      isZoomed,
+      this.#frameRatio,
+    ]);
     if (state === this.#shown) return;
     this.#shown = state;
 
@@ -87,17 +112,18 @@ export class Tile {
       button.setAttribute("aria-pressed", answer === verdict);
     const total = this.frames.length;
     this.#count.textContent = finds && finds < total ? `${finds} of ${total}` : total;
-    this.#picture.outline(box, { isDrawn: Boolean(drawn) });
+    this.#author.textContent = others;
+    this.#picture.outline(boxes, { isDrawn });
     this.#picture.look(WHOLE, this.#frameRatio);
     if (isZoomed) {
       this.#picture.sharpen("large");
-      this.#picture.look(this.#picture.cameraOn(box));
+      this.#picture.look(this.#picture.cameraOn(boxes));
     }
   }
 
-  #answer(label, relevant) {
-    const toggle = () => this.#marks.toggle(this.frames, relevant);
-    this.#buttons.set(relevant, this.#action(label, label[0], markName(relevant), toggle));
+  #button(label, relevant) {
+    const answer = () => this.answer(relevant);
+    this.#buttons.set(relevant, this.#action(label, label[0], markName(relevant), answer));
     return this.#buttons.get(relevant);
   }
 

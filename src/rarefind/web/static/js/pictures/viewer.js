@@ -5,14 +5,24 @@ import { preference } from "../session.js";
 import { button, iconButton } from "../ui/controls.js";
 import { showModal } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
-import { imageName } from "../ui/format.js";
+import { counted, imageName, undoMessage } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { dispatch } from "../ui/keys.js";
-import { reporting } from "../ui/toast.js";
+import { reporting, toast } from "../ui/toast.js";
 import { details } from "./details.js";
 import { measure, pictureUrl } from "./picture.js";
 import { Stage } from "./stage.js";
 import { markName } from "./tile.js";
+
+/** A box that overlaps an earlier one this much, as intersection over union, redraws it. */
+const REDRAWING_OVERLAP = 0.4;
+
+function overlap(a, b) {
+  const area = ([left, top, right, bottom]) =>
+    Math.max(right - left, 0) * Math.max(bottom - top, 0);
+  const shared = area(a.map((edge, side) => (side < 2 ? Math.max : Math.min)(edge, b[side])));
+  return shared / (area(a) + area(b) - shared);
+}
 
 export class Viewer {
   #grid;
@@ -21,7 +31,17 @@ export class Viewer {
   #tile;
   #image;
   #frames = [];
-  #stage = new Stage();
+  /** The latest box drawn on this picture, which is what "More like this" means. */
+  #part = null;
+  #stage = new Stage({
+    draw: (box) => this.#draw(box),
+    remove: (box) =>
+      this.#setBoxes(
+        this.#outlined.boxes.filter((each) => String(each) !== String(box)),
+        null,
+      ),
+    swipe: (by) => this.#step(by),
+  });
   #title = h("h2");
   #details = h(".details");
   #hint = h("p.hint");
@@ -38,17 +58,23 @@ export class Viewer {
     signal.addEventListener("abort", () => this.#dialog.close(), { signal: open.signal });
     marks?.addEventListener("change", () => this.#updateMarks(), { signal: open.signal });
     this.#stage.addEventListener("change", () => this.#updateControls());
-    this.#dialog.addEventListener("close", () => (open.abort(), grid.focus(this.#tile)));
+    this.#dialog.addEventListener("close", () => open.abort());
     this.#dialog.focus();
     this.#showTile(tile);
   }
 
   #build() {
-    const toggle = (relevant) => () => this.#answer(relevant, { isToggle: true });
-    const all = (relevant) => () => this.#marks.set(this.#tile.frames, relevant);
+    const answer = (relevant) => () => this.#marks.mark(this.#image, relevant);
+    const all = (relevant) => () => this.#tile.answer(relevant);
+    const letFingerDraw = () => {
+      this.#stage.fingerDraws = !this.#stage.fingerDraws;
+      this.#updateControls();
+    };
     const buttons = (this.#buttons = {
-      yes: button("Yes", toggle(true), { symbol: "yes", kind: "plain.yes", key: "Y" }),
-      no: button("No", toggle(false), { symbol: "no", kind: "plain.no", key: "N" }),
+      yes: button("Yes", answer(true), { symbol: "yes", kind: "plain.yes", key: "Y" }),
+      no: button("No", answer(false), { symbol: "no", kind: "plain.no", key: "N" }),
+      clear: button("Clear", answer(null), { symbol: "clear" }),
+      box: button("Draw a box", letFingerDraw, { symbol: "box", kind: "plain.for-fingers" }),
       similar: button("More like this", () => this.#searchSimilar(), {
         symbol: "similar",
         key: "M",
@@ -75,38 +101,46 @@ export class Viewer {
           symbol: "previous",
           kind: "over.previous",
           key: "←",
+          repeats: true,
         }),
-        iconButton("Next", () => this.#step(1), { symbol: "next", kind: "over.next", key: "→" }),
+        iconButton("Next", () => this.#step(1), {
+          symbol: "next",
+          kind: "over.next",
+          key: "→",
+          repeats: true,
+        }),
       ),
       this.#stackBar,
       h(
         ".controls",
         {},
-        this.#marks && [buttons.yes, buttons.no],
-        buttons.similar,
-        buttons.zoom,
+        this.#marks && h(".group", {}, buttons.yes, buttons.no, buttons.clear),
+        h(".group", {}, buttons.box, buttons.similar, buttons.zoom),
         this.#hint,
       ),
       h(
         "header",
         {},
         this.#title,
-        iconButton("Close", () => this.#dialog.close(), { symbol: "no", key: "Esc" }),
+        iconButton("Close", () => this.#close(), { symbol: "no", key: "Esc" }),
       ),
       this.#details,
     );
   }
 
   #shortcuts() {
-    const all = (relevant) => () => (
-      this.#marks.set(this.#tile.frames, relevant),
-      this.#stepTile(1)
-    );
-    const undo = () => this.#reveal(this.#marks.undo()[0]);
-    const clear = () => this.#answer(null);
+    const answer = (relevant) => () =>
+      this.#marks.mark(this.#image, relevant) && (this.#step(1) || this.#showEnd());
+    const all = (relevant) => () =>
+      this.#tile.answer(relevant) && (this.#stepTile(1) || this.#showEnd());
+    const undo = () => {
+      const ids = this.#marks.undo();
+      if (!this.#reveal(ids[0]) || ids.length > 1) toast(undoMessage(ids));
+    };
+    const clear = () => this.#marks.mark(this.#image, null);
     const marking = this.#marks && {
-      y: () => (this.#answer(true), this.#step(1)),
-      n: () => (this.#answer(false), this.#step(1)),
+      y: answer(true),
+      n: answer(false),
       "Shift+y": all(true),
       "Shift+n": all(false),
       Backspace: clear,
@@ -120,28 +154,53 @@ export class Viewer {
       ArrowRight: () => this.#step(1),
       m: () => this.#searchSimilar(),
       z: () => this.#stage.toggleZoom(),
-      Enter: () => this.#dialog.close(),
-      " ": () => this.#dialog.close(),
-      Escape: () => (this.#stage.drawn ? this.#stage.draw(null) : this.#dialog.close()),
+      Enter: () => this.#close(),
+      " ": () => this.#close(),
+      Escape: () => this.#close(),
     };
   }
 
-  #answer(relevant, { isToggle = false } = {}) {
-    const box = relevant ? this.#stage.drawn : null;
-    if (isToggle && !box) this.#marks.toggle([this.#image.id], relevant);
-    else this.#marks.set([this.#image.id], relevant, box);
-    this.#stage.draw(null);
+  get #outlined() {
+    return (
+      this.#marks?.boxesOf(this.#image) ?? { boxes: this.#part ? [this.#part] : [], isDrawn: true }
+    );
+  }
+
+  #draw(box) {
+    const { boxes, isDrawn } = this.#outlined;
+    const others = boxes.filter((other) => isDrawn && overlap(box, other) < REDRAWING_OVERLAP);
+    this.#stage.fingerDraws = false;
+    this.#setBoxes([...others, box], box);
+  }
+
+  #setBoxes(boxes, part) {
+    this.#part = part;
+    this.#marks?.draw(this.#image, boxes);
+    this.#updateControls();
+  }
+
+  /** Or the next key would answer for the last picture again. */
+  #showEnd() {
+    this.#close();
+    this.#grid.leave(this.#tile);
+  }
+
+  /** The "close" event would come too late for a quick key, which must find the right tile. */
+  #close() {
+    this.#dialog.close();
+    this.#grid.focus(this.#tile);
   }
 
   #searchSimilar() {
-    searchLike(this.#image, this.#stage.drawn);
-    this.#dialog.close();
+    searchLike(this.#image, this.#part);
+    this.#close();
   }
 
+  /** This and the next two return whether there was a picture to go to. */
   #step(by) {
     const frame = this.#frames[this.#frames.indexOf(this.#image) + by];
     if (frame) this.#showFrame(frame);
-    else this.#stepTile(by, by > 0 ? 0 : -1);
+    return Boolean(frame) || this.#stepTile(by, by > 0 ? 0 : -1);
   }
 
   #stepTile(by, place = null) {
@@ -150,11 +209,13 @@ export class Viewer {
     if (index > tiles.length - 10 && !isExhausted) this.#grid.extend();
     if (tiles[index])
       this.#showTile(tiles[index], place === null ? undefined : (frames) => frames.at(place));
+    return Boolean(tiles[index]);
   }
 
   #reveal(id) {
     const tile = this.#grid.tiles.find(({ frames }) => frames.includes(id));
     if (tile) this.#showTile(tile, (frames) => frames.find((frame) => frame.id === id));
+    return Boolean(tile);
   }
 
   /** `choose` picks the frame to start at. The default is the one on top of the stack. */
@@ -189,11 +250,11 @@ export class Viewer {
   }
 
   #showFrame(image) {
-    this.#image = image;
+    [this.#image, this.#part] = [image, null];
     this.#title.textContent = imageName(image);
     this.#stage.show(image);
     this.#updateMarks();
-    if (preference("zoom") && this.#stage.box) this.#stage.toggleZoom();
+    if (preference("zoom") && this.#outlined.boxes.length) this.#stage.toggleZoom();
     this.#strip
       .querySelector("[aria-current=true]")
       ?.scrollIntoView({ block: "nearest", inline: "nearest" });
@@ -211,17 +272,33 @@ export class Viewer {
   }
 
   #updateControls() {
-    const { yes, no, similar, zoom } = this.#buttons;
-    const [answer, { drawn }] = [this.#marks?.of(this.#image.id), this.#stage];
-    this.#stage.outline(answer?.box ?? this.#image.box, Boolean(answer?.box));
-    yes.setAttribute("aria-pressed", answer?.relevant === true && !drawn);
+    const { yes, no, clear, box, similar, zoom } = this.#buttons;
+    const answer = this.#marks?.of(this.#image.id);
+    this.#stage.outline(this.#outlined);
+    yes.setAttribute("aria-pressed", answer?.relevant === true);
     no.setAttribute("aria-pressed", answer?.relevant === false);
+    clear.setAttribute("aria-disabled", !answer);
+    box.setAttribute("aria-pressed", this.#stage.fingerDraws);
     zoom.setAttribute("aria-pressed", this.#stage.isZoomed);
-    similar.classList.toggle("primary", Boolean(drawn));
+    similar.classList.toggle("primary", Boolean(this.#part));
     const isUnsaved = Boolean(this.#marks?.isUnsaved(this.#image.id));
-    const uses = this.#marks ? "“Yes” and “More like this” now mean" : "“More like this” now means";
-    const advice = drawn ? `${uses} this part.` : "Drag a box around a part. Scroll to zoom.";
-    this.#hint.textContent = isUnsaved ? "This mark is not saved yet. Trying again…" : advice;
+    this.#hint.textContent = isUnsaved
+      ? "This mark is not saved yet. Trying again…"
+      : this.#advice(answer);
     this.#hint.classList.toggle("error", isUnsaved);
+  }
+
+  #advice(answer) {
+    const count = this.#outlined.boxes.length;
+    const boxes = counted(count, "box", "boxes");
+    if (this.#stage.fingerDraws) return "Drag a box around a part.";
+    if (answer?.boxes.length) return `The yes has ${boxes}.`;
+    if (count)
+      return this.#marks
+        ? `Press “Yes” to save ${boxes}.`
+        : "“More like this” now means this part.";
+    return matchMedia("(hover: none)").matches
+      ? "Swipe to move on, and pinch to zoom."
+      : "Drag a box around a part. Scroll to zoom.";
   }
 }

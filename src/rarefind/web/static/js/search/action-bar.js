@@ -3,7 +3,7 @@
 import { button } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { counted, number } from "../ui/format.js";
-import { idsOf, outbox } from "./outbox.js";
+import { outbox } from "./outbox.js";
 
 export class ActionBar {
   #state = h("p.state", { role: "status" });
@@ -14,7 +14,12 @@ export class ActionBar {
 
   /** `actions` has undo, rejectRest, update and togglePanel. */
   constructor(actions) {
-    this.#undo = button("Undo", actions.undo, { symbol: "undo", kind: "plain.shrinks", key: "U" });
+    this.#undo = button("Undo", actions.undo, {
+      symbol: "undo",
+      kind: "plain.shrinks",
+      key: "U",
+      repeats: true,
+    });
     this.#update = button("Update results", actions.update, {
       symbol: "refresh",
       kind: "plain.shrinks",
@@ -43,19 +48,20 @@ export class ActionBar {
   }
 
   /** `rest` is how many tiles "The rest are no" would mark, or null in a view without it. */
-  show({ canUndo, rest, isStale, newImages }) {
+  show({ canUndo, rest, isStale, newImages, disputes }) {
     this.#undo.disabled = !canUndo;
     this.#rest.hidden = rest === null;
     this.#rest.disabled = !rest;
     this.#restCount.textContent = number(rest);
     this.#update.classList.toggle("primary", isStale || newImages > 0);
-    const waiting = outbox.batches.flatMap(({ body }) => idsOf(body)).length;
+    const { waiting } = outbox;
     let state = canUndo ? "All marks saved" : "Press Y or N, or use the buttons on a picture";
     if (newImages > 0) state = `${counted(newImages, "new picture")} since these results`;
+    if (disputes) state = `${counted(disputes, "answer")} of yours not taken`;
     if (waiting)
       state = outbox.error ? `${counted(waiting, "mark")} not saved. Trying again…` : "Saving…";
     if (state !== this.#state.textContent) this.#state.textContent = state;
     this.#state.title = outbox.error?.message ?? "";
-    this.#state.classList.toggle("error", Boolean(outbox.error));
+    this.#state.classList.toggle("error", Boolean(outbox.error || disputes));
   }
 }

@@ -2,7 +2,7 @@
 
 import { get, post, searchPath } from "../api.js";
 import { currentRoute, go } from "../route.js";
-import { button, choice, field, iconButton } from "../ui/controls.js";
+import { button, choice, choices, field, iconButton } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { counted, lastName, searchName } from "../ui/format.js";
@@ -133,16 +133,10 @@ export const openFilters = reporting(async (filters, ownKey) => {
       columnChoices(column, values, where.get(column)),
     ),
     concepts.length &&
-      h(
-        "fieldset",
-        {},
-        h("legend", {}, "Leave out the matches of"),
-        h(
-          ".choices",
-          {},
-          concepts.map(({ name, key }) =>
-            choice(name, { name: "not", value: key, checked: others.includes(key) }),
-          ),
+      choices(
+        "Leave out the matches of",
+        concepts.map(({ name, key }) =>
+          choice(name, { name: "not", value: key, checked: others.includes(key) }),
         ),
       ),
     field("Leave out these ids", ids),
@@ -164,7 +158,11 @@ export const openFilters = reporting(async (filters, ownKey) => {
         .filter(Boolean),
       without_concepts: form.getAll("not"),
     });
-    await post("/images/browse", { count: 0, filters: chosen }); // So that a fault shows here.
+    // So that a fault shows here.
+    await post(ownKey ? searchPath(ownKey, "/results") : "/images/browse", {
+      count: 0,
+      filters: chosen,
+    });
     apply(chosen);
   };
   const extra = button("Clear all", () => (apply({}), dialog.close()), { kind: "quiet" });

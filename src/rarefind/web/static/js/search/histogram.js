@@ -33,7 +33,8 @@ export class Histogram {
     );
   }
 
-  show(data) {
+  /** With no `data`, it goes back from where it was dragged. */
+  show(data = this.#data) {
     if (this.#isDragged) return;
     const { edges, counts, cutoff } = (this.#data = data);
     // A log scale, since the few matches would vanish beside the many others.

@@ -2,27 +2,40 @@
 
 import { get, searchPath } from "../api.js";
 import { session, userName } from "../session.js";
-import { idsOf, outbox } from "./outbox.js";
+import { toast } from "../ui/toast.js";
+import { askWhoMarks } from "../user.js";
+import { record, undoLast, undoable } from "./actions.js";
+import { outbox } from "./outbox.js";
 
-/** An answer is {relevant, by, box}, or undefined for none. Fires "change". */
+const isOneByOne = (answer) => Boolean(answer) && !["stack", "rest"].includes(answer.origin);
+
+/**
+ * An answer is {relevant, boxes, by, origin, version}, or undefined for none. Fires "change".
+ *
+ * The methods that mark take true, false or null, and return whether the user may move on.
+ */
 export class Marks extends EventTarget {
-  #answers = new Map();
-  #history = [];
-  #unsaved = new Set();
-  #edits = 0;
+  /** How the pictures on the screen were chosen. */
+  origin = "results";
+  #saved = new Map();
+  #pending = new Map();
+  /** Boxes on pictures that are not marked yes yet. */
+  #drafts = new Map();
+  #batchesTaken = 0;
 
   constructor(key, signal) {
     super();
     this.key = key;
     outbox.addEventListener("change", () => this.#changed(), { signal });
+    outbox.addEventListener("taken", ({ detail }) => this.#noteTaken(detail), { signal });
   }
 
-  of = (id) => this.#answers.get(id);
+  of = (id) => (this.#pending.has(id) ? this.#pending : this.#saved).get(id);
 
-  isUnsaved = (id) => this.#unsaved.has(id);
+  isUnsaved = (id) => Boolean(outbox.error) && this.#pending.has(id);
 
   get canUndo() {
-    return this.#history.length > 0;
+    return undoable.of(this.key).length > 0;
   }
 
   /** A stack is a yes if any of its frames is, and a no only if all are. */
@@ -31,64 +44,101 @@ export class Marks extends EventTarget {
     return ids.every(this.of) ? false : null;
   }
 
+  /** What is outlined on a picture, and so what a yes confirms: a person's boxes, or the model's. */
+  boxesOf(image) {
+    const saved = this.of(image.id)?.boxes;
+    const drawn = saved?.length ? saved : this.#drafts.get(image.id);
+    const found = image.box && !image.boxes.length ? [image.box] : [];
+    return { boxes: drawn ?? found, isDrawn: Boolean(drawn) };
+  }
+
   /** Take in what others have marked. */
   async sync() {
-    const [edits, pending] = [this.#edits, this.#pending()];
+    const taken = this.#batchesTaken;
     const saved = await get(searchPath(this.key, "/marks"));
-    if (edits !== this.#edits) return false; // The reply may be older than this page.
-    this.#answers = new Map(saved.map((answer) => [answer.id, answer]));
-    for (const { body } of pending) this.#show(body);
+    if (taken !== this.#batchesTaken) return false; // The reply may be older than this page.
+    this.#saved = new Map(saved.map((answer) => [answer.id, answer]));
     this.#changed();
     return true;
   }
 
-  /** `relevant` is true, false or null. Frames that were judged one by one keep their marks. */
-  set(ids, relevant, box = null) {
-    const unmarked = ids.filter((id) => !this.of(id));
-    const targets = relevant !== null && unmarked.length ? unmarked : ids;
-    const changed = targets.filter((id) => box || (this.of(id)?.relevant ?? null) !== relevant);
-    if (!changed.length) return;
-    this.#history.push(changed.map((id) => [id, this.of(id)]));
-    this.#write(changed.map((id) => [id, relevant === null ? undefined : { relevant, box }]));
+  /** Giving one's own answer again changes nothing. */
+  mark(image, relevant, boxes = relevant ? this.boxesOf(image).boxes : []) {
+    const before = this.of(image.id);
+    const isOwn = isOneByOne(before) && before.by === userName();
+    const isSame = isOwn && before.relevant === relevant && String(before.boxes) === String(boxes);
+    if (isSame || (!before && relevant === null)) return true;
+    if (boxes.length && userName()) this.#drafts.delete(image.id);
+    return this.#record(this.origin, [image.id], relevant, () => boxes);
   }
 
-  /** Like `set`, but a second press takes the mark back. */
-  toggle(ids, relevant) {
-    this.set(ids, ids.every((id) => this.of(id)?.relevant === relevant) ? null : relevant);
+  /** Frames that were judged one by one keep their marks, and so do all of a stack that agrees. */
+  markStack(ids, top, relevant) {
+    const agrees = relevant !== null && this.verdict(ids) === relevant;
+    const mayChange = (answer) => !answer || !(agrees || isOneByOne(answer));
+    const targets = ids.filter(
+      (id) => mayChange(this.of(id)) && (this.of(id)?.relevant ?? null) !== relevant,
+    );
+    const boxesFor = (id) => (relevant && id === top.id ? this.boxesOf(top).boxes : []);
+    const canMoveOn = this.#record("stack", targets, relevant, boxesFor);
+    if (canMoveOn && this.verdict(ids) !== relevant)
+      toast("Frames that were marked one by one keep their marks. Change them one by one.");
+    return canMoveOn;
+  }
+
+  rejectRest(ids) {
+    return this.#record("rest", ids, false, () => []);
+  }
+
+  /** The boxes of a yes are saved at once. Any others wait for one. */
+  draw(image, boxes) {
+    this.#drafts.set(image.id, boxes);
+    if (this.of(image.id)?.relevant) this.mark(image, true, boxes);
+    this.#changed();
   }
 
   /** Returns the ids that it changed. */
   undo() {
-    const before = this.#history.pop() ?? [];
-    this.#write(before);
-    return before.map(([id]) => id);
+    if (!this.canUndo) return [];
+    const { changes } = undoable.of(this.key).at(-1);
+    const own = changes.filter(({ id, after }) => this.of(id)?.version === after?.version);
+    undoLast(this.key);
+    return own.map(({ id }) => id);
   }
 
-  #write(changes) {
-    this.#edits++;
-    for (let start = 0; start < changes.length; start += session.most_ids) {
-      const body = { yes: [], no: [], clear: [], boxes: Object.create(null), by: userName() };
-      for (const [id, answer] of changes.slice(start, start + session.most_ids)) {
-        body[answer ? (answer.relevant ? "yes" : "no") : "clear"].push(id);
-        if (answer?.box) body.boxes[id] = answer.box;
-      }
-      this.#show(body);
-      outbox.add(this.key, body);
-    }
+  #record(origin, ids, relevant, boxesFor) {
+    const changes = ids.map((id) => ({
+      id,
+      before: this.of(id),
+      after: relevant === null ? undefined : { relevant, boxes: boxesFor(id) },
+    }));
+    const send = () => {
+      for (let start = 0; start < changes.length; start += session.most_ids)
+        record(this.key, origin, changes.slice(start, start + session.most_ids));
+      this.#changed();
+    };
+    if (userName()) send();
+    else askWhoMarks(send);
+    return Boolean(userName());
   }
 
-  #show({ yes, no, clear, boxes, by }) {
-    for (const id of yes) this.#answers.set(id, { relevant: true, by, box: boxes[id] });
-    for (const id of no) this.#answers.set(id, { relevant: false, by });
-    for (const id of clear) this.#answers.delete(id);
+  /** As the server will: a change is made only to the answer that its user saw. */
+  #apply(changes = [], from, to) {
+    for (const { id, before, after } of changes)
+      if (!from(id) || from(id).version === before?.version) to.set(id, after);
   }
 
-  #pending() {
-    return outbox.batches.filter((batch) => batch.key === this.key);
+  #noteTaken({ key, changes, left }) {
+    if (key !== this.key) return;
+    this.#batchesTaken++;
+    this.#apply(changes, (id) => this.#saved.get(id), this.#saved);
+    for (const { id, answer } of left) this.#saved.set(id, answer ?? undefined);
   }
 
   #changed() {
-    this.#unsaved = new Set(outbox.error ? this.#pending().flatMap(({ body }) => idsOf(body)) : []);
+    this.#pending = new Map();
+    for (const { key, changes } of outbox.batches)
+      if (key === this.key) this.#apply(changes, this.of, this.#pending);
     this.dispatchEvent(new Event("change"));
   }
 }

@@ -10,11 +10,12 @@ const REFUSALS = [400, 404, 413, 422];
 const TIMEOUT_MS = 90000;
 const LONGEST_PAUSE_MS = 5000;
 
-/** Fires "change" always, "saved" when it has been emptied, and "refused" when it gives up. */
+/** Fires "change" always, "taken" with each batch that the server has taken and what it `left`,
+ * "saved" when it has been emptied, and "refused" when it gives up. */
 class Outbox extends EventTarget {
-  /** Why the first batch could not be saved, if it could not. */
+  /** Why a batch could not be saved. It stands until those that waited behind it are saved too. */
   error = null;
-  /** Each is {slot, key, body}: where it is kept, the search, and the body of POST /marks. */
+  /** Each is {slot, key, body, changes}: where it is kept, the search, the request and its effect. */
   batches = Object.keys(localStorage)
     .filter((slot) => slot.startsWith(PREFIX))
     .sort()
@@ -22,13 +23,13 @@ class Outbox extends EventTarget {
   #sending = null;
   #clock = 0;
 
-  add(key, body) {
+  add(key, body, changes) {
     this.#clock = Math.max(this.#clock + 1, Date.now());
-    const batch = { slot: `${PREFIX}${this.#clock} ${key}`, key, body };
+    const batch = { slot: `${PREFIX}${this.#clock} ${body.action}`, key, body, changes };
     this.batches.push(batch);
     this.flush();
-    localStorage.setItem(batch.slot, JSON.stringify(batch));
     this.#tell("change");
+    localStorage.setItem(batch.slot, JSON.stringify(batch));
   }
 
   /** Resolves when every mark has been saved or refused. */
@@ -36,24 +37,35 @@ class Outbox extends EventTarget {
     if (this.batches.length) await (this.#sending ??= this.#sendAll());
   }
 
+  /** Like `flush`, but it rejects rather than wait for a server that is away. */
+  async settle() {
+    while (this.batches.length && !this.error)
+      await new Promise((resume) => this.addEventListener("change", resume, { once: true }));
+    if (this.error) throw new Error(`Your latest marks are not saved yet. ${this.error.message}`);
+  }
+
+  get waiting() {
+    return this.batches.flatMap(({ changes = [] }) => changes).length;
+  }
+
   async #sendAll() {
     for (let pause = 250; this.batches.length;) {
-      const { slot, key, body } = this.batches[0];
-      const error = await post(
-        searchPath(key, "/marks"),
-        body,
-        AbortSignal.timeout(TIMEOUT_MS),
-      ).then(
-        () => null,
-        (failure) => failure,
+      const [batch] = this.batches;
+      const { slot, key, body } = batch;
+      const path = searchPath(key, body.undoes ? "/undo" : "/marks");
+      const { left, error } = await post(path, body, AbortSignal.timeout(TIMEOUT_MS)).catch(
+        (error) => ({ error }),
       );
-      this.error = error && !REFUSALS.includes(error.status) ? error : null;
-      if (!this.error) {
+      const mustRetry = error && !REFUSALS.includes(error.status);
+      if (mustRetry) this.error = error;
+      else {
         this.batches.shift();
         localStorage.removeItem(slot);
+        if (!this.batches.length) this.error = null;
       }
+      if (left) this.#tell("taken", { ...batch, left });
       this.#tell("change");
-      if (this.error) {
+      if (mustRetry) {
         await new Promise((resume) => setTimeout(resume, pause));
         pause = Math.min(2 * pause, LONGEST_PAUSE_MS);
       } else if (error) {
@@ -65,11 +77,9 @@ class Outbox extends EventTarget {
     this.#tell("saved");
   }
 
-  #tell(type) {
-    this.dispatchEvent(new Event(type));
+  #tell(type, detail) {
+    this.dispatchEvent(new CustomEvent(type, { detail }));
   }
 }
 
 export const outbox = new Outbox();
-
-export const idsOf = ({ yes = [], no = [], clear = [] }) => [...yes, ...no, ...clear];

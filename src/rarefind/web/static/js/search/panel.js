@@ -55,6 +55,7 @@ export class Panel {
       { "aria-label": "This search" },
       iconButton("Close the panel", () => this.toggle(), { symbol: "no", kind: "quiet.close" }),
       this.#query,
+      this.#actions,
       this.#counts,
       h(
         "section",
@@ -62,7 +63,6 @@ export class Panel {
         h("header", {}, h("h3", {}, "Scores"), this.#automatic),
         this.#histogram.element,
       ),
-      this.#actions,
     );
   }
 
@@ -72,12 +72,12 @@ export class Panel {
   }
 
   showSearch(search) {
-    const kind = search.name ? "Concept" : search.deleted ? "Deleted concept" : "Search";
+    const kind = search.name ? "Concept" : search.deleted ? "Deleted" : "Search";
     const examples = examplePictures(search);
     fill(
       this.#query,
       h("h3", {}, kind),
-      h("h1", {}, searchName(search)),
+      h("h1", { title: searchName(search) }, searchName(search)),
       search.name &&
         search.text &&
         search.text !== search.name &&
@@ -97,6 +97,10 @@ export class Panel {
       search.name && button("Rename", this.#do.name, { symbol: "rename" }),
       search.name && button("Delete", this.#do.remove, { symbol: "trash" }),
     );
+  }
+
+  revertCutoff() {
+    this.#histogram.show();
   }
 
   showProgress({ marked, remaining, histogram, cutoff_is_chosen: isChosen }) {

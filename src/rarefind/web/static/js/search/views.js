@@ -3,7 +3,7 @@
 import { currentRoute, href } from "../route.js";
 import { notice } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
-import { number } from "../ui/format.js";
+import { counted, number } from "../ui/format.js";
 
 export const VIEWS = {
   best: {
@@ -18,7 +18,7 @@ export const VIEWS = {
   },
   matches: {
     label: "Matches",
-    about: "The yes marks and all above the cutoff: what an export holds",
+    about: "The yes marks and all above the cutoff",
     empty: ["No matches yet", "Mark some of the best results yes, or drag the cutoff to the left."],
   },
   yes: {
@@ -52,14 +52,18 @@ export function tabs(current) {
   });
 }
 
-export function showTabCounts(element, marked) {
-  for (const view of ["yes", "no"])
-    element.querySelector(`[data-view=${view}]`).textContent = number(marked[view]);
+export function showTabCounts(element, { marked: { yes, no }, doubted }) {
+  for (const [view, count] of Object.entries({ yes, no, doubted }))
+    element.querySelector(`[data-view=${view}]`).textContent = number(count);
 }
 
-export const emptyView = (view, isFiltered) =>
-  notice(
-    "search",
-    ...VIEWS[view].empty,
-    isFiltered && "Or perhaps the filters leave nothing: try removing one.",
-  );
+export const nothingPasses = () =>
+  notice("filter", "No picture passes these filters", "Try removing one.");
+
+/** `progress` is that of the results. */
+export function emptyView(view, { images, passing }) {
+  if (!passing) return nothingPasses();
+  const share =
+    passing < images && `The filters leave ${number(passing)} of ${counted(images, "picture")}.`;
+  return notice("search", ...VIEWS[view].empty, share);
+}

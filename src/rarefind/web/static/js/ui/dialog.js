@@ -10,30 +10,38 @@ export function showModal(dialog) {
   return dialog;
 }
 
-/** With `submit`, it is a form that stays open, showing the error, until `submit` succeeds. */
-export function openDialog(title, content, { action, submit, extra } = {}) {
+/**
+ * With `submit(data, signal)`, it is a form that stays open, showing any error, until that succeeds
+ * and gives anything but false. The signal aborts when the dialog is closed.
+ */
+export function openDialog(title, content, { action, submit, extra, cancel = "Cancel" } = {}) {
+  const open = new AbortController();
   const error = h("p.error", { role: "alert" });
   const confirm = submit && h("button.button.primary", {}, action);
   const close = () => dialog.close();
   const onsubmit = submitted(async (form) => {
     confirm.disabled = true;
+    error.textContent = "";
     try {
-      await submit(new FormData(form));
-      close();
+      if ((await submit(new FormData(form), open.signal)) !== false) close();
     } catch (failure) {
       error.textContent = failure.message;
-      confirm.disabled = false;
     }
+    confirm.disabled = false;
   });
   const dialog = h(
     "dialog.sheet",
-    { "aria-label": title, onpointerdown: (event) => event.target === dialog && close() },
+    {
+      "aria-label": title,
+      onclose: () => open.abort(),
+      onmousedown: (event) => event.target === dialog && event.detail < 2 && close(),
+    },
     h(
       "form",
       { onsubmit },
       h("h2", {}, title),
       h(".content", {}, content),
-      submit && h("footer", {}, error, extra, h(".spacer"), button("Cancel", close), confirm),
+      submit && h("footer", {}, error, extra, h(".spacer"), button(cancel, close), confirm),
       iconButton("Close", close, { symbol: "no", kind: "quiet.close" }),
     ),
   );
@@ -46,6 +54,7 @@ export function askForName(title, { label, value, more, submit }) {
     value,
     required: true,
     maxlength: 200,
+    pattern: ".*\\S.*",
     autocomplete: "off",
   });
   const content = [field(label, input), more];

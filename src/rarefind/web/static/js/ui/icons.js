@@ -27,6 +27,12 @@ const PATHS = {
   keys: "M3 6h18v12H3zM7 10h.01M10.3 10h.01M13.7 10h.01M17 10h.01M8 14.5h8",
   chart: "M5 20V6M10 20v-9M15 20v-5M20 20v-2",
   warning: "M12 4l9 16H3zM12 10v4.5M12 17.3v.01",
+  clear: "M6 12h12",
+  box: "M4 8V4h4M16 4h4v4M20 16v4h-4M8 20H4v-4M12 9v6M9 12h6",
+  add: "M12 5v14M5 12h14",
+  up: "M12 19V5M6 11l6-6 6 6",
+  upload: "M12 15V4M7.5 8.5L12 4l4.5 4.5M5 20h14",
+  file: "M6 3.5h8l4 4v13H6zM14 3.5v4h4",
   previous: "M15 5l-7 7 7 7",
   next: "M9 5l7 7-7 7",
 };

@@ -24,3 +24,12 @@ export function dispatch(event, shortcuts) {
   // A key that is held down may move on, but must never mark pictures unseen.
   if (!event.repeat || name.startsWith("Arrow")) shortcuts[name]();
 }
+
+// A control keeps the keys only if Tab led to it. Or else Enter would press the last button again.
+addEventListener("pointerup", () => {
+  const control = document.activeElement;
+  if (control.matches(":is(button, a, [type=range]):not(.sheet *)")) {
+    control.blur();
+    control.closest("dialog")?.focus();
+  }
+});

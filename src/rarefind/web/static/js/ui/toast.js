@@ -5,25 +5,37 @@ import { h } from "./dom.js";
 
 let shown;
 
-/** `undo` adds a button. The message stays for as long as the pointer or focus is on it. */
-export function toast(message, { undo, isError = false } = {}) {
-  shown?.remove();
-  const undoButton =
-    undo &&
+function dismiss(element) {
+  element?.remove();
+  if (element === shown) shown = null;
+}
+
+/** `offer` is a button's label and action. The message stays while the pointer or focus is on it. */
+export function toast(message, { offer, isError = false } = {}) {
+  dismiss(shown);
+  const offered =
+    offer &&
     button(
-      "Undo",
-      reporting(() => (element.remove(), undo())),
+      offer[0],
+      reporting(() => (dismiss(element), offer[1]())),
     );
   const element = h(
     ".toast",
     { role: isError ? "alert" : "status" },
     h("span", {}, message),
-    undoButton,
+    offered,
   );
-  (document.querySelector("dialog[open]") ?? document.body).append((shown = element));
+  // Only the topmost dialog can be seen and pressed, and the message outlasts it.
+  const place = () => {
+    const dialog = [...document.querySelectorAll("dialog[open]")].at(-1);
+    dialog?.addEventListener("close", () => shown === element && place());
+    (dialog ?? document.body).append(element);
+  };
+  shown = element;
+  place();
   const timer = setInterval(
-    () => element.matches(":hover, :focus-within") || (element.remove(), clearInterval(timer)),
-    undo || isError ? 10000 : 3000,
+    () => element.matches(":hover, :focus-within") || (dismiss(element), clearInterval(timer)),
+    offer || isError ? 10000 : 3000,
   );
 }
 
