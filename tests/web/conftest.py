@@ -1,6 +1,7 @@
 """A real server on loopback for each test, and Chromium to drive its page."""
 
 import csv
+import re
 import shutil
 import threading
 from contextlib import ExitStack
@@ -15,7 +16,7 @@ from rarefind import Collection
 from rarefind.web import background, server
 from rarefind.web.security import Access
 from tests.pictures import save_picture
-from tests.web.helpers import BOX, HOSTILE_NAME, TOKEN, wait_until
+from tests.web.helpers import BOX, HOSTILE_NAME, TOKEN, connect, wait_until
 
 QUIET_CHROMIUM = [
     "--disable-gpu",
@@ -31,6 +32,7 @@ QUIET_CHROMIUM = [
 class Served:
     address: str
     api: httpx.Client
+    access: Access
     photos: Collection
     """The same collection, opened beside the server."""
 
@@ -40,6 +42,17 @@ class Served:
     def results(self, key, **wanted):
         reply = self.api.post(f"/searches/{key}/results", json=wanted)
         return reply.raise_for_status().json()["results"]
+
+    def mark(self, key, **marks):
+        return self.api.post(f"/searches/{key}/marks", json=marks).raise_for_status().json()
+
+    def answers(self, key):
+        """Each marked image's answer and its author."""
+        marks = self.api.get(f"/searches/{key}/marks").json()
+        return {mark["id"]: (mark["relevant"], mark["by"]) for mark in marks}
+
+    def as_owner(self, path, **body):
+        return self.api.post(path, json=body, headers={"X-Rarefind-Owner": self.access.owner_key})
 
     def wait_for(self, job):
         wait_until(lambda: not self.api.get("/activity").json()[job]["running"])
@@ -54,18 +67,16 @@ def serve(monkeypatch):
 
         def start(path, folders=(), access=None):
             listener = stack.enter_context(server.listen("127.0.0.1", 0))
-            running = server.create_server(path, access or Access(TOKEN), [*map(str, folders)])
-            thread = threading.Thread(target=running.run, args=[[listener]])
+            access = access or Access(TOKEN)
+            running = server.Server(path, access, None if folders is None else [*map(str, folders)])
+            thread = threading.Thread(target=running.run, args=[listener])
             thread.start()
             stack.callback(thread.join)
-            stack.callback(setattr, running, "should_exit", True)
-            wait_until(lambda: running.started)
+            stack.callback(running.stop)
             address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            headers = {"Authorization": f"Bearer {TOKEN}"}
-            api = httpx.Client(
-                base_url=f"{address}/api/v1", headers=headers, timeout=60, trust_env=False
-            )
-            return Served(address, stack.enter_context(api), stack.enter_context(Collection(path)))
+            api = connect(address)
+            stack.enter_context(api).get("/session")  # Waits until it has started.
+            return Served(address, api, access, stack.enter_context(Collection(path)))
 
         yield start
 
@@ -110,6 +121,11 @@ def ids(survey):
     return {Path(image.paths[0]).stem: image.id for image in images}
 
 
+@pytest.fixture
+def search(survey, ids):
+    return survey.photos.search(like=ids["north1"]).save()
+
+
 @pytest.fixture(scope="session")
 def grocery_original(data, tmp_path_factory):
     """Every third grocery photo, from its reference vector. Its id is its path in the data set."""
@@ -148,14 +164,19 @@ def visit(serve, browser):
     """Opens a page. The test fails on any console error, or any request to another host."""
     faults, contexts = [], []
 
-    def open_page(served, place="", *, token=TOKEN, expected="\0", **options):
+    def open_page(served, place="", *, name=None, token=TOKEN, expected="\0", **options):
+        """As the server's owner, or with a `name` as a teammate, who has given it unless it is empty."""
+        token = served.access.new_ticket() if token and name is None else token
         contexts.append(
             browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options)
         )
+        if name:
+            contexts[-1].add_init_script(f"localStorage['preference name'] = '\"{name}\"'")
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on(
-            "console", lambda m: m.type != "error" or expected in m.text or faults.append(m.text)
+            "console",
+            lambda m: m.type != "error" or re.search(expected, m.text) or faults.append(m.text),
         )
         page.on("request", lambda r: r.url.startswith(served.address) or faults.append(r.url))
         page.goto(f"{served.address}/{f'?token={token}' if token else ''}#/{place}")

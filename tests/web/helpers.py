@@ -1,8 +1,17 @@
 import base64
+import csv
+import subprocess
+import sys
 import time
+from contextlib import contextmanager
+from types import SimpleNamespace
 
+import httpx
+
+RAREFIND = [sys.executable, "-m", "rarefind"]
 TOKEN = "a-token-for-tests"
 HOSTILE_NAME = "<img src=x onerror=alert(1)>\"'&;.jpg"
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 BOX = (0.5, 0.25, 0.75, 0.5)
 
 
@@ -54,3 +63,66 @@ def drag(page, element, box):
     page.mouse.down()
     page.mouse.move(*end, steps=3)
     page.mouse.up()
+
+
+def press(page, keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def click(page, image, name):
+    """Press one of a tile's buttons."""
+    button(tile(page, image), name).click()
+
+
+def open_viewer(page, image):
+    tile(page, image).locator(".picture").click()
+    page.locator(".stage .canvas:has(.loaded)").wait_for()
+    return page.get_by_role("dialog")
+
+
+def stop_following(page, served):
+    """Keep a page from learning of other people's marks, as if they were a second old."""
+    activity = served.api.get("/activity").json()
+    page.route("**/activity?*", lambda route: route.fulfill(json=activity))
+
+
+def fail_requests(page, pattern, method):
+    page.route(pattern, lambda r: r.abort() if r.request.method == method else r.continue_())
+
+
+def downloaded(page, control):
+    with page.expect_download() as download:
+        control.click()
+    return download.value.path()
+
+
+def exported_rows(page):
+    with open(downloaded(page, button(page, "Download")), encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def choose_path(page, path, action):
+    page.get_by_role("dialog").locator("[name=path]").fill(str(path))
+    button(page.get_by_role("dialog"), action).click()
+
+
+@contextmanager
+def started(*arguments, port=0, env=None):
+    """A real `rarefind serve`, which is killed at the end."""
+    options = ["--port", port, "--token", TOKEN, "--no-browser", *arguments]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*RAREFIND, "serve", *map(str, options)], env=env, **pipes) as process:
+        try:
+            address = process.stdout.readline().partition("/?")[0]
+            own_link = next(line for line in process.stderr if "Your own link" in line)
+            access = SimpleNamespace(new_ticket=own_link.partition("token=")[2].strip)
+            with connect(address) as api:
+                yield SimpleNamespace(process=process, address=address, api=api, access=access)
+        finally:
+            process.kill()
+
+
+def connect(address):
+    headers = {"Authorization": f"Bearer {TOKEN}"}
+    return httpx.Client(base_url=f"{address}/api/v1", headers=headers, timeout=60, trust_env=False)

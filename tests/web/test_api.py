@@ -12,6 +12,7 @@ from PIL import Image
 
 from rarefind import Region
 from rarefind.web import background, limits
+from rarefind.web.served import ServedCollection
 from tests.pictures import picture_bytes, save_picture
 from tests.web.helpers import BOX, upload, wait_until
 
@@ -259,6 +260,31 @@ def test_learning_starts_once_the_log_has_grown(serve, photos, folder, monkeypat
     photos.search(like=photos.ids[0]).mark(yes=photos.ids[:2], no=photos.ids[2:])
     wait_until(lambda: served.api.get("/collection").json()["learning"])
     assert served.api.get("/collection").json()["learning"]["marks"] == 6
+
+
+def test_learning_starts_once_a_search_that_taught_is_deleted(serve, photos, folder, monkeypatch):
+    monkeypatch.setattr(background, "QUIET_SECONDS", 0.05)
+    photos.index(folder)
+    search = photos.search(like=photos.ids[0])
+    search.mark(yes=photos.ids[:2])
+    photos._store.models.add("learned", {"keys": np.array([search.key])})
+    assert ServedCollection(photos.path).outdated_models == []
+    search.delete()
+    started = []
+    monkeypatch.setattr(background.Job, "start", lambda job: started.append(job) or True)
+    work = background.Background(ServedCollection(photos.path), [])
+    work.start()
+    wait_until(lambda: started)
+    work.stop()
+    assert started == [work.learning]
+
+
+def test_new_filters_do_not_bring_a_deleted_concept_back(survey, search):
+    search.save("lynx").delete()
+    place = f"/searches/{search.key}"
+    changed = survey.api.patch(place, json={"filters": {"camera": "north trap"}}).json()
+    assert (changed["deleted"], changed["filters"]) == (True, {"camera": "north trap"})
+    assert survey.api.patch(place, json={"deleted": False}).json()["name"] == "lynx"
 
 
 @pytest.mark.parametrize("name", ["a/b", "a/marks", "100%", "a%2Fb", "héron ?"])

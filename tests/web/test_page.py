@@ -1,23 +1,20 @@
 """The page in Chromium, on real photos with the real model."""
 
 import csv
+import io
 import re
 import zipfile
 
+from PIL import Image
 from playwright.sync_api import expect
 
-from tests.web.helpers import button, drag, ranked, saved, search_key, tile, tile_ids
+from tests.web.helpers import button, drag, press, ranked, saved, search_key, tile, tile_ids, upload
 
 
 def search_for(page, text):
     page.get_by_role("searchbox", name="Search").fill(text)
     page.keyboard.press("Enter")
     return ranked(page)
-
-
-def press(page, keys):
-    for key in keys:
-        page.keyboard.press(key)
 
 
 def places(page):
@@ -56,12 +53,10 @@ def test_from_a_text_to_an_export_by_keyboard_alone(grocery, visit):
     assert download.value.suggested_filename == "pineapples.csv"
     with open(download.value.path(), encoding="utf-8-sig") as file:
         exported = [row["id"] for row in csv.DictReader(file)]
-    assert exported == [hit.id for hit in grocery.photos.concept("pineapples").matches()]
-    assert set(found[:3]) <= set(exported)
+    assert sorted(exported) == sorted(found[:3])
 
     button(page, "Export").click()
     page.get_by_label("Zip of pictures").check()
-    page.get_by_label("Only those marked yes").check()
     with page.expect_download() as download:
         button(page, "Download").click()
     names = {name.rpartition("/")[2] for name in zipfile.ZipFile(download.value.path()).namelist()}
@@ -77,16 +72,24 @@ def test_upload_drop_paste_and_more_like_this(grocery, visit, data):
     page.reload()
     expect(page.get_by_alt_text("Example")).not_to_have_js_property("naturalWidth", 0)
 
-    give = """([bytes, type]) => {
-        const data = new DataTransfer();
-        data.items.add(new File([new Uint8Array(bytes)], "example.jpg"));
-        const options = { dataTransfer: data, clipboardData: data, bubbles: true };
-        const Kind = type === "drop" ? DragEvent : ClipboardEvent;
-        document.body.dispatchEvent(new Kind(type, options));
-    }"""
-    for way, fruit in ("drop", "kiwi"), ("paste", "leek"):
-        page.evaluate(give, [list(min((images / fruit).iterdir()).read_bytes()), way])
-        expect(page.locator(".tile:focus")).to_have_attribute("data-id", re.compile(fruit))
+    kiwi, devtools = min((images / "kiwi").iterdir()), page.context.new_cdp_session(page)
+    dragged = {"items": [], "files": [str(kiwi)], "dragOperationsMask": 1}
+    for step in "dragEnter", "dragOver", "drop":
+        devtools.send(
+            "Input.dispatchDragEvent", {"type": step, "x": 400, "y": 400, "data": dragged}
+        )
+    expect(page.locator(".tile:focus")).to_have_attribute("data-id", re.compile("kiwi"))
+
+    Image.open(min((images / "leek").iterdir())).save(png := io.BytesIO(), "PNG")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.evaluate(
+        """png => navigator.clipboard.write([new ClipboardItem({
+            "image/png": new Blob([Uint8Array.fromBase64(png)], { type: "image/png" }),
+        })])""",
+        upload(png.getvalue())["picture"],
+    )
+    page.keyboard.press("ControlOrMeta+v")
+    expect(page.locator(".tile:focus")).to_have_attribute("data-id", re.compile("leek"))
 
     other = next(image for image in tile_ids(page) if "leek" not in image)
     button(tile(page, other), "More like this").click()
@@ -96,7 +99,12 @@ def test_upload_drop_paste_and_more_like_this(grocery, visit, data):
 def test_nothing_moves_while_marking_and_the_rest_can_be_rejected(grocery, visit):
     page = visit(grocery)
     found, before = search_for(page, "a carton of milk"), places(page)
-    for image, answer in (found[1], "Yes"), (found[2], "No"), (found[7], "Yes"), (found[7], "Yes"):
+    for image, answer in (
+        (found[1], "Yes"),
+        (found[2], "No"),
+        (found[7], "Yes"),
+        (found[7], "Clear"),
+    ):
         button(tile(page, image), answer).click()
     saved(page)
     expect(page.get_by_role("region", name="Progress")).to_contain_text("1found")
@@ -109,6 +117,8 @@ def test_nothing_moves_while_marking_and_the_rest_can_be_rejected(grocery, visit
     expect(tile(page, found[0])).to_have_count(0)
     search = grocery.photos.concept(search_key(page))
     assert search.marks == {image: image == found[1] for image in in_view}
+    origins = [mark["origin"] for mark in grocery.api.get(f"/searches/{search.key}/marks").json()]
+    assert origins == ["results"] * 2 + ["rest"] * (len(in_view) - 2)
 
     ranked(page)
     button(page, "Undo").click()
@@ -155,10 +165,10 @@ def test_the_cutoff_can_be_dragged_and_a_slip_is_doubted(grocery, visit):
 
 def test_results_that_arrive_late_do_not_turn_typing_into_marks(grocery, visit):
     page, held = visit(grocery), []
-    page.route("**/results", lambda route: held.append(route))
+    page.route("**/results?*", lambda route: held.append(route))
     box = page.get_by_role("searchbox", name="Search")
     box.fill("a lime")
-    with page.expect_request("**/results"):
+    with page.expect_request("**/results?*"):
         page.keyboard.press("Enter")
     page.keyboard.type("/any ")
     held[0].continue_()
@@ -166,3 +176,21 @@ def test_results_that_arrive_late_do_not_turn_typing_into_marks(grocery, visit):
     page.keyboard.type("onion")
     expect(box).to_have_value("any onion")
     assert grocery.photos.log_length == 0
+
+
+def test_searching_again_for_a_text_leads_back_to_its_marks(grocery, visit):
+    earlier = grocery.photos.search("A lime").save("limes")
+    earlier.mark(yes=earlier.top(1)[0].id)
+    page = visit(grocery)
+    search_for(page, "a lime ")
+    assert search_key(page) == earlier.key
+    button(page, "Start afresh").click()
+    expect(page.get_by_role("region", name="Progress")).to_contain_text("0found")
+    assert search_key(page) != earlier.key
+
+
+def test_a_long_description_leaves_save_and_export_in_view(grocery, visit):
+    search = grocery.photos.search("a ripe yellow banana " * 12).save()
+    page = visit(grocery, f"search/{search.key}", viewport={"width": 1024, "height": 420})
+    for name in "Save as a concept", "Export":
+        expect(button(page, name)).to_be_in_viewport(ratio=1)

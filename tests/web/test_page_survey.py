@@ -11,17 +11,13 @@ from tests.web.helpers import (
     TOKEN,
     button,
     drag,
+    fail_requests,
     ranked,
     saved,
     search_key,
     tile,
     tile_ids,
 )
-
-
-@pytest.fixture
-def search(survey, ids):
-    return survey.photos.search(like=ids["north1"]).save()
 
 
 def box_within(inner, outer):
@@ -160,14 +156,14 @@ def test_a_mark_that_cannot_be_saved_is_shown_kept_and_retried(survey, ids, sear
     page = visit(survey, f"search/{search.key}", expected="net::ERR_FAILED")
     page.on("dialog", lambda leaving: leaving.accept())
     ranked(page)
-    page.route("**/marks", lambda r: r.abort() if r.request.method == "POST" else r.continue_())
+    fail_requests(page, "**/marks?*", "POST")
     button(tile(page, ids["south4"]), "Yes").click()
     button(tile(page, ids["south5"]), "No").click()
     expect(page.get_by_text("2 marks not saved")).to_be_visible()
     page.reload()
     expect(tile(page, ids["south4"]).get_by_text("Not saved")).to_be_visible()
     assert search.marks == {}
-    page.unroute("**/marks")
+    page.unroute("**/marks?*")
     expect(tile(page, ids["south5"]).get_by_text("Not saved")).to_be_hidden()
     assert search.marks == {ids["south4"]: True, ids["south5"]: False}
 

@@ -28,7 +28,7 @@ def test_nothing_is_served_without_the_token(survey, stranger, spec, ids):
     key = survey.start(like=[{"id": ids["north0"]}])
     routes = [("get", path) for path in ("/", "/docs", "/openapi.json", "/unknown")]
     for path, methods in spec["paths"].items():
-        routes += [(method, path.format(key=key, number=0)) for method in methods]
+        routes += [(method, path.format(key=key, number=0, plan="any")) for method in methods]
     cookie = f"rarefind-{stranger.base_url.port}"
     for headers in [
         {},
@@ -46,12 +46,44 @@ def test_nothing_is_served_without_the_token(survey, stranger, spec, ids):
     assert survey.photos.log_length == 0
 
 
-def test_the_link_is_traded_for_a_cookie(stranger):
+def test_the_link_is_traded_for_a_cookie_and_a_proof_and_neither_works_alone(stranger):
     reply = stranger.get("/", params={"token": TOKEN})
-    assert (reply.status_code, reply.headers["location"]) == (303, "/")
+    granted = dict(httpx.URL(reply.headers["location"]).params)
+    assert (reply.status_code, [*granted]) == (303, ["proof"])
     assert "HttpOnly" in reply.headers["set-cookie"]
-    assert TOKEN not in reply.headers["set-cookie"]
-    assert stranger.get("/api/v1/activity").json()["images"] == 19
+    assert TOKEN not in str(reply.headers)
+    assert stranger.get("/api/v1/activity", params=granted).json()["images"] == 19
+
+    # The cookie is what another server on this host is sent.
+    for path in "/api/v1/activity", "/openapi.json":
+        assert stranger.get(path).status_code == 401
+    for path in "/", "/?token=", "/?token=wrong":
+        reply = stranger.get(path)
+        assert granted["proof"] not in reply.text + str(reply.headers)
+    stranger.cookies.clear()
+    assert stranger.get("/api/v1/activity", params=granted).status_code == 401
+
+
+def test_only_the_owner_can_name_a_path(survey, stranger, spec, tmp_path):
+    routes = [
+        (method, path.format(plan="any"))
+        for path, methods in spec["paths"].items()
+        for method, about in methods.items()
+        if "owner" in about["tags"][0] or path.endswith("/folder")
+    ]
+    assert len(routes) == 9
+    for headers in {}, {"X-Rarefind-Owner": TOKEN}, {"X-Rarefind-Owner": survey.access.proof}:
+        for method, path in routes:
+            body = {"folder": str(tmp_path)}
+            reply = survey.api.request(method, survey.address + path, json=body, headers=headers)
+            assert reply.status_code == 403, path
+    link = stranger.get("/", params={"token": survey.access.new_ticket()}).headers["location"]
+    granted = httpx.URL(link).params
+    owner = {"X-Rarefind-Owner": granted["owner"]}
+    wanted = {"folder": str(tmp_path), "proof": granted["proof"]}
+    assert stranger.get("/api/v1/disk", params=wanted, headers=owner).json()["path"] == str(
+        tmp_path
+    )
 
 
 def test_a_ticket_signs_in_once():

@@ -1,10 +1,7 @@
 import json
 import signal
 import subprocess
-import sys
-from contextlib import contextmanager
 
-import httpx
 import numpy as np
 import psutil
 import pytest
@@ -12,9 +9,7 @@ import pytest
 from benchmarks.web.crowd import crowd
 from rarefind import Collection
 from rarefind.web.server import listen
-from tests.web.helpers import wait_until
-
-RAREFIND = [sys.executable, "-m", "rarefind"]
+from tests.web.helpers import RAREFIND, started, wait_until
 
 
 def run(*arguments):
@@ -23,32 +18,16 @@ def run(*arguments):
     )
 
 
-@contextmanager
-def started(*arguments):
-    command = [*RAREFIND, "serve", "--port", "0", "--no-browser", *map(str, arguments)]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            link = server.stdout.readline().strip()
-            with httpx.Client(
-                base_url=link.partition("?")[0], timeout=60, trust_env=False
-            ) as client:
-                assert client.get(link, follow_redirects=True).status_code == 200
-                yield server, client
-        finally:
-            server.kill()
-
-
 def test_from_a_folder_to_marks_beside_the_command_line(folder, tmp_path):
     collection = ("--collection", tmp_path / "new.rarefind")
-    with started(folder, "--encoder", "classic", *collection) as (server, client):
+    with started(folder, "--encoder", "classic", *collection) as served:
+        server, client = served.process, served.api
         assert client.base_url.host == "127.0.0.1"
-        wait_until(lambda: client.get("api/v1/activity").json()["images"] == 6)
+        wait_until(lambda: client.get("/activity").json()["images"] == 6)
         found = run("search", "--like", folder / "0.jpg", "--save", "lynx", "--json", *collection)
         first = json.loads(found.stdout)[0]["id"]
         assert run("mark", "lynx", "--yes", first, *collection).returncode == 0
-        assert [mark["id"] for mark in client.get("api/v1/searches/lynx/marks").json()] == [first]
+        assert [mark["id"] for mark in client.get("/searches/lynx/marks").json()] == [first]
         server.send_signal(signal.SIGINT)
         assert "Traceback" not in server.communicate(timeout=30)[1]
 
@@ -59,11 +38,11 @@ def test_the_indexer_gives_way_and_dies_with_the_server(folder, tmp_path):
         # While another writer holds the collection, the indexer cannot finish by itself.
         with (
             photos._store.database.exclusive(),
-            started(folder.parent, "-c", photos.path) as (server, _),
+            started(folder.parent, "-c", photos.path) as served,
         ):
-            (indexer,) = psutil.Process(server.pid).children()
+            (indexer,) = psutil.Process(served.process.pid).children()
             wait_until(lambda: indexer.nice() > psutil.Process().nice())
-            server.kill()
+            served.process.kill()
             wait_until(lambda: not indexer.is_running() or indexer.status() == "zombie", 20)
 
 
