@@ -25,6 +25,7 @@ QUIET_CHROMIUM = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--ignore-certificate-errors",  # The test proxy's is self-signed.
 ]
 
 
@@ -165,7 +166,7 @@ def visit(serve, browser):
     faults, contexts = [], []
 
     def open_page(served, place="", *, name=None, token=TOKEN, expected="\0", **options):
-        """As the server's owner, or with a `name` as a teammate, who has given it unless it is empty."""
+        """As the server's owner, or with a `name` as a teammate. An empty one is still to give."""
         token = served.access.new_ticket() if token and name is None else token
         contexts.append(
             browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options)
@@ -173,6 +174,7 @@ def visit(serve, browser):
         if name:
             contexts[-1].add_init_script(f"localStorage['preference name'] = '\"{name}\"'")
         page = contexts[-1].new_page()
+        page.set_default_timeout(20_000)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on(
             "console",

@@ -118,6 +118,7 @@ def started(*arguments, port=0, env=None):
             own_link = next(line for line in process.stderr if "Your own link" in line)
             access = SimpleNamespace(new_ticket=own_link.partition("token=")[2].strip)
             with connect(address) as api:
+                api.get("/session")  # Waits until it has started.
                 yield SimpleNamespace(process=process, address=address, api=api, access=access)
         finally:
             process.kill()

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from contextlib import ExitStack
 
 import pytest
@@ -23,6 +24,7 @@ from tests.web.helpers import (
     started,
     stop_following,
     tile,
+    wait_until,
 )
 
 
@@ -42,7 +44,7 @@ def boxes_of(survey, search):
 def test_the_rest_are_no_leaves_a_colleagues_fresh_yes(survey, search, page, is_outage):
     finds = ranked(page)[1:4]
     stop_following(page, survey)
-    page.wait_for_function("Number(document.querySelector('.rest .count').textContent) > 5")
+    wait_until(lambda: int(page.locator(".rest .count").text_content()) > 5)
     if is_outage:
         fail_requests(page, "**/marks?*", "POST")
         press(page, "x")
@@ -304,10 +306,10 @@ def test_two_browsers_lose_no_answer_through_kills_of_the_server(survey, search,
                     given.add((name, changed, after))
                     replaced.discard((changed, after))
             if action == "The rest are no" or step % 50 == 45:
-                pages[name].wait_for_function("!document.querySelector('.rows').inert")
+                expect(pages[name].locator(".rows[inert]")).to_have_count(0)
         left = set()
         for name, page in pages.items():
-            page.wait_for_function("!Object.keys(localStorage).some(key => /^outbox/.test(key))")
+            expect(page.locator(".action-bar")).not_to_contain_text(re.compile("Saving|not saved"))
             disputes = page.evaluate(
                 "Object.entries(sessionStorage).find(([key]) => /^disputed/.test(key))?.[1] ?? '[]'"
             )

@@ -153,7 +153,7 @@ def test_more_like_this_keeps_a_concepts_filters(survey, ids, visit):
 
 def test_a_concept_opens_after_its_folder_was_dropped(survey, survey_folder, ids, visit):
     north = survey_folder / "north"
-    lynx = survey.photos.search(like=ids["north1"], folder=north, taken_to="2030").save("lynx")
+    lynx = survey.photos.search(like=ids["south1"], folder=north, taken_to="2030").save("lynx")
     survey.photos.drop(north)
     page = visit(survey, f"search/{lynx.key}")
     button(page, "Remove the filter Until").click()

@@ -46,14 +46,17 @@ def running(server):
 
 
 class FaultyHub(Hub):
-    """Fails while `is_down`, and holds the second half of the weights back until `go_on`."""
+    """Fails while `is_down`, and holds the weights back until `go_on`."""
 
     def do_GET(self):
         if self.server.is_down:
             return self.send_error(503)
+        return super().do_GET()
+
+    def end_headers(self):
+        super().end_headers()
         if self.command == "GET" and self.path.endswith(".safetensors"):
             self.server.go_on.wait()
-        return super().do_GET()
 
 
 def test_a_first_run_asks_for_a_folder_and_survives_a_failed_download(
@@ -186,10 +189,11 @@ class Proxy(BaseHTTPRequestHandler):
         reply = self.server.transport.handle_request(request)
         self.send_response_only(reply.status_code)
         for name, value in reply.headers.multi_items():
-            if name != "transfer-encoding":
+            if name not in ("transfer-encoding", "content-length"):
                 self.send_header(name, value)
+        self.send_header("Content-Length", len(reply.read()))
         self.end_headers()
-        self.wfile.write(reply.read())
+        self.wfile.write(reply.content)
 
     do_POST = do_GET
 
@@ -206,7 +210,7 @@ def test_a_job_is_done_behind_an_https_proxy(serve, survey, search, ids, tmp_pat
     proxy.target, proxy.transport = served.address, httpx.HTTPTransport()
     with running(proxy):
         outside = replace(served, address=f"https://{name}:{proxy.server_port}")
-        page = visit(outside, f"search/{search.key}", name="Bo", ignore_https_errors=True)
+        page = visit(outside, f"search/{search.key}", name="Bo")
         ranked(page)
         page.locator(".tile img.loaded").first.wait_for()
         click(page, ids["south4"], "Yes")

@@ -56,7 +56,8 @@ def _reporting_bar(report: Callable[[int, int], None]) -> Any:
     class Bar(tqdm):
         def __init__(self, **options: Any) -> None:
             super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
-            self.size, self.done = options.get("total") or 0, options.get("initial", 0)
+            self.size, self.done = options.get("total") or 0, 0
+            self.update(options.get("initial", 0))
 
         def update(self, n: float | None = 1) -> None:
             nonlocal furthest
