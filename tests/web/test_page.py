@@ -74,11 +74,14 @@ def test_upload_drop_paste_and_more_like_this(grocery, visit, data):
 
     kiwi, devtools = min((images / "kiwi").iterdir()), page.context.new_cdp_session(page)
     dragged = {"items": [], "files": [str(kiwi)], "dragOperationsMask": 1}
-    for step in "dragEnter", "dragOver", "drop":
-        if step == "drop":
-            expect(page.locator("body.dropping")).to_be_attached()
-        at = {"type": step, "x": 400, "y": 400, "data": dragged}
-        devtools.send("Input.dispatchDragEvent", at)
+
+    def drag_file(step):
+        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 9, "y": 9, "data": dragged})
+        return page.locator("body.dropping").count()
+
+    drag_file("dragEnter")
+    wait_until(lambda: drag_file("dragOver"))
+    drag_file("drop")
     expect(page.locator(".tile:focus")).to_have_attribute("data-id", re.compile("kiwi"))
 
     Image.open(min((images / "leek").iterdir())).save(png := io.BytesIO(), "PNG")

@@ -141,6 +141,14 @@ def test_no_search_is_out_of_reach(survey, ids, visit):
     expect(button(page, "Delete lynx")).to_be_visible()
 
 
+def test_the_list_of_concepts_follows_a_colleagues_deletion(survey, search, visit):
+    search.save("lynx")
+    page = visit(survey, "concepts")
+    expect(button(page, "Delete lynx")).to_be_visible()
+    search.delete()
+    expect(button(page, "Bring back lynx")).to_be_visible()
+
+
 def test_more_like_this_keeps_a_concepts_filters(survey, ids, visit):
     lynx = survey.photos.search(like=ids["north1"], camera="south trap").save("lynx")
     page = visit(survey, f"search/{lynx.key}")

@@ -201,7 +201,9 @@ class Session(Reply):
 
 class Activity(Reply):
     images: int
+    concepts: int
     log_length: int
+    learned_models: int
     indexing: JobState
     learning: JobState
     importing: JobState

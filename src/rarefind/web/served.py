@@ -62,6 +62,11 @@ class ServedCollection(Collection):
         return bool(indexers(self._store))
 
     @property
+    def concept_count(self) -> int:
+        """Without counting their marks, as `concepts` does."""
+        return len(self._store.searches.concepts())
+
+    @property
     def outdated_models(self) -> list[str]:
         return outdated_models(self._store)
 

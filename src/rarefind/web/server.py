@@ -57,11 +57,13 @@ class Server:
     def run(self, listener: socket.socket) -> None:
         # A round's products are too small to share out, and the cores have other requests to serve.
         threadpool_limits(1, "blas")
+        host, port = listener.getsockname()[:2]
         self._serve(listener, None)
         while restored := self._restored:
             self._restored = self._folders = self._uvicorn = None
             gc.collect()  # Windows cannot move a folder while files in it are mapped.
-            self._serve(listener, _swap(self._collection, restored))
+            notice = _swap(self._collection, restored)
+            self._serve(listen(host, port), notice)  # The last run closed its socket.
 
     def stop(self) -> None:
         if self._uvicorn:
@@ -86,8 +88,7 @@ class Server:
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
         self._uvicorn = uvicorn.Server(settings)
-        # It closes its socket. With a copy, requests wait for the next run rather than fail.
-        self._uvicorn.run([listener.dup()])
+        self._uvicorn.run([listener])
         if self._restored:
             warming.join()
             photos.close()
@@ -98,8 +99,10 @@ def _swap(collection: Path, restored: Path) -> str:
     aside = collection.with_name(f"{collection.name} until {datetime.now():%Y-%m-%d %H.%M.%S}")
     try:
         collection.rename(aside)
+        restored.rename(collection)
     except OSError as error:
+        if not collection.exists():
+            aside.rename(collection)
         shutil.rmtree(restored, ignore_errors=True)
         return f"Nothing was restored: {error.strerror}. Close what else uses it, and try again."
-    restored.rename(collection)
     return f"The backup is restored. The collection as it was before is kept in {aside}."

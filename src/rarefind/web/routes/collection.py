@@ -30,7 +30,9 @@ def get_activity(server: Server) -> schemas.Activity:
     photos.refresh()
     return schemas.Activity(
         images=len(photos),
+        concepts=photos.concept_count,
         log_length=photos.log_length,
+        learned_models=photos.learned_models,
         indexing=indexing,
         learning=learning,
         importing=importing,

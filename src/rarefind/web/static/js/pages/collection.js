@@ -181,12 +181,14 @@ export async function collectionPage(route, signal) {
   };
   const index = button("Look for new pictures", indexAgain, { symbol: "refresh" });
   const learn = button("Learn now", command("POST", "/learning"), { symbol: "chart" });
-  let collection;
+  let collection, shownState;
 
   async function show() {
     const now = activity.latest;
-    const [folders, latest] = await Promise.all([get("/indexed-folders"), get("/collection")]);
-    collection = latest;
+    const folders = await get("/indexed-folders");
+    const state = JSON.stringify([now, folders]);
+    if (state === shownState) return;
+    [collection, shownState] = [await get("/collection"), state];
     parts.counts.show(collection);
     parts.folders.show(folders);
     parts.indexing.show(now, collection.missing);

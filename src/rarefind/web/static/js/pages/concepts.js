@@ -1,5 +1,6 @@
 // Every concept, the searches that were marked but never named, and those that were deleted.
 
+import { activity } from "../activity.js";
 import { get, searchPath } from "../api.js";
 import { pictureUrl } from "../pictures/picture.js";
 import { href } from "../route.js";
@@ -64,7 +65,7 @@ function cards(searches, reload) {
   return [list, more];
 }
 
-export async function conceptsPage() {
+export async function conceptsPage(route, signal) {
   const [concepts, unnamed, deleted] = [h("section"), h("section"), h("section")];
   const finder = h("input", {
     type: "search",
@@ -94,11 +95,15 @@ export async function conceptsPage() {
   }
 
   async function reload() {
+    const before = JSON.stringify(searches);
     searches = await get("/searches", { deleted: true });
-    show();
+    if (JSON.stringify(searches) !== before) show();
   }
 
   await reload();
+  let count = activity.latest.concepts;
+  const follow = () => count !== (count = activity.latest.concepts) && reload();
+  activity.addEventListener("change", reporting(follow), { signal });
   document.title = "Concepts · rarefind";
   const all = button("Export all", () => openExport(null), { symbol: "download" });
   const header = h("header", {}, h("h1", {}, "Concepts"), h(".buttons", {}, finder, all));

@@ -7,7 +7,7 @@ import { currentRoute, go } from "../route.js";
 import { ActionBar } from "../search/action-bar.js";
 import { disputed } from "../search/actions.js";
 import { isTyping, showQuery } from "../search/box.js";
-import { openDisputes } from "../search/disputes.js";
+import { disputeMessage, openDisputes } from "../search/disputes.js";
 import { openExport } from "../search/export.js";
 import { Marks } from "../search/marks.js";
 import { deleteConcept, nameSearch, restoreConcept } from "../search/naming.js";
@@ -79,11 +79,7 @@ class SearchPage {
       button("Bring it back", restore),
     );
     const compare = () => openDisputes(search.key, () => this.#showBar());
-    fill(
-      this.#disputes,
-      h("p", {}, "Someone else answered first, and differently."),
-      button("Compare", compare),
-    );
+    fill(this.#disputes, h("p"), button("Compare", compare));
     this.#showSearch(search);
     const results = h(
       ".results",
@@ -268,10 +264,11 @@ class SearchPage {
   }
 
   #showBar() {
-    const disputes = disputed.of(this.#search.key).length;
-    this.#disputes.hidden = !disputes;
+    const disputes = disputed.of(this.#search.key);
+    this.#disputes.hidden = !disputes.length;
+    fill(this.#disputes.firstChild, disputeMessage(disputes));
     this.#bar.show({
-      disputes,
+      disputes: disputes.length,
       canUndo: this.#marks.canUndo,
       rest: this.#rest()?.length ?? null,
       isStale: this.#isStale,

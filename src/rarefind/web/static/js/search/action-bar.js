@@ -62,6 +62,6 @@ export class ActionBar {
       state = outbox.error ? `${counted(waiting, "mark")} not saved. Trying again…` : "Saving…";
     if (state !== this.#state.textContent) this.#state.textContent = state;
     this.#state.title = outbox.error?.message ?? "";
-    this.#state.classList.toggle("error", Boolean(outbox.error || disputes));
+    this.#state.classList.toggle("error", Boolean(outbox.error));
   }
 }

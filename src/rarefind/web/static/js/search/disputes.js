@@ -2,6 +2,7 @@
 
 import { pictureUrl } from "../pictures/picture.js";
 import { markName } from "../pictures/tile.js";
+import { currentRoute, go } from "../route.js";
 import { button } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
@@ -10,6 +11,17 @@ import { toast } from "../ui/toast.js";
 import { disputed, record, undoable } from "./actions.js";
 import { outbox } from "./outbox.js";
 
+const described = (answer) =>
+  markName(answer?.relevant) +
+  (answer?.boxes.length ? `, with ${counted(answer.boxes.length, "box", "boxes")}` : "");
+
+const pictures = (changes) => counted(changes.length, "picture");
+const authors = (changes) =>
+  [...new Set(changes.map(({ before }) => before?.by ?? "someone else"))].join(" and ");
+
+export const disputeMessage = (changes) =>
+  `Left ${pictures(changes)} as ${authors(changes)} had just answered.`;
+
 /** The other person's answer stays, unless the user now replaces it knowingly. */
 export function openDisputes(key, done) {
   const settle = (some) => {
@@ -17,7 +29,7 @@ export function openDisputes(key, done) {
       key,
       disputed.of(key).filter((each) => !some.includes(each)),
     );
-    done?.();
+    done();
   };
   const row = (change) => {
     const { id, before, after } = change;
@@ -27,12 +39,12 @@ export function openDisputes(key, done) {
       element.remove();
       if (!dialog.querySelector(".dispute")) dialog.close();
     };
-    const theirs = `${before.by}: ${markName(before.relevant)}`;
+    const theirs = `${before.by}: ${described(before)}`;
     const element = h(
       ".dispute",
       {},
       h("img", { alt: "", loading: "lazy", src: pictureUrl(id) }),
-      h("p", {}, theirs, h("br"), `You: ${markName(after?.relevant)}`),
+      h("p", {}, theirs, h("br"), `You: ${described(after)}`),
       button("Use mine", insist),
     );
     return element;
@@ -58,9 +70,11 @@ outbox.addEventListener("taken", ({ detail: { key, body, changes = [], left } })
       undoable.of(key).filter(({ action }) => action !== body.action),
     );
   if (!differing.length) return;
-  const names = new Set(differing.map(({ before }) => before?.by ?? "someone else"));
-  const those = `${counted(differing.length, "picture")} as ${[...names].join(" and ")}`;
-  if (body.undoes) return toast(`Undo left ${those} has answered since.`, { isError: true });
+  if (body.undoes) {
+    const message = `Undo left ${pictures(differing)} as ${authors(differing)} has answered since.`;
+    return toast(message, { isError: true });
+  }
   disputed.set(key, [...disputed.of(key).filter(({ id }) => !theirs.has(id)), ...differing]);
-  toast(`Left ${those} had just answered.`, { offer: ["Compare", () => openDisputes(key)] });
+  if (currentRoute().key !== key)
+    toast(disputeMessage(differing), { offer: ["See them", () => go({ page: "search", key })] });
 });

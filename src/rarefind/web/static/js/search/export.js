@@ -56,6 +56,11 @@ function askForFolder(plan, done) {
   });
 }
 
+const saveConceptFile = reporting(async ({ key }) => {
+  await outbox.settle();
+  await download(url(searchPath(key, "/file")));
+});
+
 /** `search` is null for all concepts. `shown` are the unmarked ids that Matches has on the page. */
 export function openExport(search, { filters, shown = [] } = {}) {
   const summary = h(".summary", { role: "status" });
@@ -79,6 +84,13 @@ export function openExport(search, { filters, shown = [] } = {}) {
     ),
     Object.keys(filters ?? search?.filters ?? {}).length &&
       h("p", {}, "The filters in force apply to the export too."),
+    search &&
+      h(
+        "p.muted",
+        {},
+        button("Concept file", () => saveConceptFile(search), { kind: "link" }),
+        ": to apply it to another collection.",
+      ),
   ];
 
   async function plan(form) {
@@ -120,15 +132,9 @@ export function openExport(search, { filters, shown = [] } = {}) {
     await download(url(`/exports/${plan}`), signal);
   }
 
-  const conceptFile = reporting(async () => {
-    await outbox.settle();
-    await download(url(searchPath(search.key, "/file")));
-  });
-  const title = "A file that applies this concept to another collection";
   const dialog = openDialog(`Export ${search ? searchName(search) : "all concepts"}`, content, {
     action: "Download",
     submit,
-    extra: search && button("Concept file", conceptFile, { kind: "quiet", title }),
   });
   dialog.addEventListener("change", showPlan);
   showPlan();

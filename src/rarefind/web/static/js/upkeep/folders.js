@@ -1,9 +1,9 @@
 // Adding, tiling, relinking and dropping folders.
 
-import { activity } from "../activity.js";
+import { activity, indexingSummary } from "../activity.js";
 import { post } from "../api.js";
 import { openDialog } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
+import { fill, h } from "../ui/dom.js";
 import { counted, lastName, number } from "../ui/format.js";
 import { reporting, toast } from "../ui/toast.js";
 import { choosePath } from "./paths.js";
@@ -11,17 +11,26 @@ import { choosePath } from "./paths.js";
 const change = (path, body) => post(`/indexed-folders${path}`, body).finally(() => activity.poll());
 
 export function addFolder() {
-  choosePath("Choose a folder of pictures", {
+  const work = h("p.muted", { role: "status" });
+  const showWork = () => fill(work, indexingSummary(activity.latest));
+  const dialog = choosePath("Choose a folder of pictures", {
     action: "Add this folder",
-    more: h("p.muted", {}, "The folders inside it are included. Your files are only read."),
+    more: h(
+      "div",
+      {},
+      h("p.muted", {}, "The folders inside it are included. Your files are only read."),
+      showWork(),
+    ),
     submit: (folder) => change("", { folder }),
   });
+  activity.addEventListener("change", showWork);
+  dialog.addEventListener("close", () => activity.removeEventListener("change", showWork));
 }
 
 export const addTiles = reporting(async (folder) => {
   const { pictures, tiles, bytes } = await post("/indexed-folders/tile-cost", { folder });
   const cost = tiles
-    ? `For the ${counted(pictures, "picture")} indexed so far, that is up to ${number(tiles)} tiles: about ${number(tiles / pictures)} times as long as indexing them took, and ${(bytes / 1e6).toFixed(1)} MB.`
+    ? `So far ${counted(pictures, "picture")} would get any, up to ${number(tiles)} tiles: about ${number(tiles / pictures)} times as long as indexing them took, and ${(bytes / 1e6).toFixed(1)} MB.`
     : "None of the pictures indexed so far is large enough to need any.";
   const lines = ["Tiles let a search find things that fill only a small part of a picture.", cost];
   openDialog(

@@ -23,7 +23,7 @@ const KINDS = {
   vectors: ["Vectors", "vector", "ids"],
 };
 const FIELDS = {
-  concept: "Name of the concept",
+  concept: "Concept's name",
   column: "Column of concepts",
   image_column: "Column of pictures",
   ids: "Path of a file of ids",
@@ -34,10 +34,10 @@ const some = (names) =>
   (names.length > NAMES_SHOWN ? ` and ${number(names.length - NAMES_SHOWN)} more` : "");
 
 /** An import's report, as a list of facts. */
-export function importFacts(report, noun = "item") {
+export function importFacts(report, noun) {
   const { added, unchanged, replaced, concepts, unknown, ignored_columns: ignored } = report;
   return facts([
-    ["New", counted(added, noun)],
+    ["New", noun ? counted(added, noun) : number(added)],
     ["Replacing earlier ones", replaced && number(replaced)],
     ["Already there", unchanged && number(unchanged)],
     ["Concepts", some(concepts)],

@@ -13,7 +13,7 @@ export function choosePath(title, { action, withFiles = false, more, submit }) {
   const input = h("input", { name: "path", required: true, autocomplete: "off" });
   const [places, entries] = [
     h(".places"),
-    h(".entries", { role: "group", "aria-label": "Contents" }),
+    h(".entries", { role: "group", "aria-label": "Contents", tabindex: -1, autofocus: true }),
   ];
   const entry =
     (symbol, choose) =>
@@ -30,10 +30,11 @@ export function choosePath(title, { action, withFiles = false, more, submit }) {
     if (found.error) return fill(entries, h("p.error", {}, found.error.message));
     const { path, parent, folders, files, pictures } = found;
     lastFolder = path;
-    if (!input.value && document.activeElement !== input) pick(path);
+    if (!input.value) pick(path);
     const up = iconButton("Up one folder", () => open(parent), {
       symbol: "up",
       kind: "plain",
+      repeats: true,
       disabled: !parent,
     });
     fill(
