@@ -16,6 +16,8 @@ from rarefind import Collection
 from rarefind.web import background, server
 from rarefind.web.security import Access
 from tests.pictures import save_picture
+from tests.ranking.test_learning import write_log
+from tests.ranking.world import World
 from tests.web.helpers import BOX, HOSTILE_NAME, TOKEN, connect, wait_until
 
 QUIET_CHROMIUM = [
@@ -125,6 +127,17 @@ def ids(survey):
 @pytest.fixture
 def search(survey, ids):
     return survey.photos.search(like=ids["north1"]).save()
+
+
+@pytest.fixture
+def learned(tmp_path):
+    """A collection in which a learned model is in use."""
+    with Collection(tmp_path / "learned.rarefind", "external") as photos:
+        world = World()
+        photos.add_vectors([str(row) for row in range(len(world.vectors))], world.vectors)
+        write_log(world, photos)
+        assert photos.learn().changed
+        yield photos
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,6 @@ from PIL import Image
 
 from rarefind import Region
 from rarefind.web import background, limits
-from rarefind.web.served import ServedCollection
 from tests.pictures import picture_bytes, save_picture
 from tests.web.helpers import BOX, upload, wait_until
 
@@ -262,21 +261,12 @@ def test_learning_starts_once_the_log_has_grown(serve, photos, folder, monkeypat
     assert served.api.get("/collection").json()["learning"]["marks"] == 6
 
 
-def test_learning_starts_once_a_search_that_taught_is_deleted(serve, photos, folder, monkeypatch):
+def test_what_a_deleted_search_taught_is_forgotten(serve, learned, monkeypatch):
     monkeypatch.setattr(background, "QUIET_SECONDS", 0.05)
-    photos.index(folder)
-    search = photos.search(like=photos.ids[0])
-    search.mark(yes=photos.ids[:2])
-    photos._store.models.add("learned", {"keys": np.array([search.key])})
-    assert ServedCollection(photos.path).outdated_models == []
-    search.delete()
-    started = []
-    monkeypatch.setattr(background.Job, "start", lambda job: started.append(job) or True)
-    work = background.Background(ServedCollection(photos.path), [])
-    work.start()
-    wait_until(lambda: started)
-    work.stop()
-    assert started == [work.learning]
+    served, taught = serve(learned.path), learned._store.models.tokens()
+    served.api.delete(f"/searches/{served.api.get('/searches').json()[0]['key']}")
+    wait_until(lambda: taught[0] not in learned._store.models.tokens())
+    assert learned.last_learning()[1].searches == 23
 
 
 def test_new_filters_do_not_bring_a_deleted_concept_back(survey, search):

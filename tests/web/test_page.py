@@ -8,7 +8,18 @@ import zipfile
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.web.helpers import button, drag, press, ranked, saved, search_key, tile, tile_ids, upload
+from tests.web.helpers import (
+    button,
+    drag,
+    press,
+    ranked,
+    saved,
+    search_key,
+    tile,
+    tile_ids,
+    upload,
+    wait_until,
+)
 
 
 def search_for(page, text):

@@ -1,6 +1,7 @@
 """What the page says is so."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -108,7 +109,7 @@ def test_the_panel_follows_the_stored_cutoff_and_a_deletion(survey, search, visi
     assert search.name == "lynx"
 
 
-def test_the_collection_page_tells_of_commands_marks_and_learning(survey, search, ids, visit):
+def test_the_collection_page_tells_of_commands_and_standing_marks(survey, search, ids, visit):
     search.mark(yes=[ids["south4"], ids["south5"]])
     search.unmark(ids["south5"])
     page = visit(survey, "collection")
@@ -116,9 +117,15 @@ def test_the_collection_page_tells_of_commands_marks_and_learning(survey, search
     with announced(survey.photos._store):
         expect(page.get_by_role("region", name="Folders")).to_contain_text("A command is indexing")
     expect(page.get_by_text("Not indexing now")).to_be_visible()
+
+
+def test_a_gain_goes_with_its_model(serve, learned, visit):
+    page = visit(serve(learned.path), "collection")
     learning = page.get_by_role("region", name="What the log has taught")
+    expect(learning).to_contain_text("%on held-out searches")
+    button(page, "Roll back").click()
     expect(learning).to_contain_text("No learned model is in use")
-    expect(learning).not_to_contain_text("Every mark helps")
+    expect(learning).not_to_contain_text(re.compile("%|Every mark helps"))
 
 
 def test_counts_and_empty_lists_follow_the_filters(survey, search, visit):

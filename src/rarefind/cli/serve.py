@@ -32,7 +32,7 @@ def serve(
             envvar="RAREFIND_TOKEN", help="What users sign in with. The default is random."
         ),
     ] = None,
-    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the link.")] = False,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the links.")] = False,
     encoder: EncoderOption = None,
     collection: CollectionOption = None,
 ) -> None:

@@ -80,9 +80,11 @@ class Marks:
         What it replaced comes back in its own batch, and so with its author and origin.
         """
         with self._database.writing():
-            if (undone := self._batch(key)) is None or self._batch(undo_key) is not None:
-                return
+            undone = self._batch(key)
+            # `AND batch` lets SQLite use the partial index.
             made = self._marks("batch = ? AND batch AND search = ?", undone, search)
+            if not made or self._batch(undo_key) is not None:
+                return
             own = {mark.image: mark for mark in made}
             left = {row for row in own if self._history(search, row)[-1].batch != undone}
             batch = self._new_batch("results", undo_key, undoes=undone, left=left)
