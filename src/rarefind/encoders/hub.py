@@ -61,7 +61,7 @@ def _reporting_bar(report: Callable[[int, int], None]) -> Any:
 
         def update(self, n: float | None = 1) -> None:
             nonlocal furthest
-            self.done += n
+            self.done += int(n or 0)
             furthest = max(furthest, min(self.done, self.size))
             report(furthest, self.size)
 
