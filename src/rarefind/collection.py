@@ -458,7 +458,9 @@ class Collection:
 
     def load_concept(self, path: PathLike, name: str | None = None) -> Search:
         """`import_concept`, and open it."""
-        return self.concept(*self.import_concept(path, concept=name).concepts)
+        (name,) = self.import_concept(path, concept=name).concepts
+        self.refresh()
+        return self.concept(name)
 
     def tags(
         self, concepts: Iterable[str] | None = None, *, client: "Client | None" = None

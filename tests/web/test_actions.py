@@ -55,12 +55,16 @@ def test_undo_brings_back_what_was_replaced_with_its_author(survey, search, ids,
     assert after | {"time": None} == before | {"time": None}
 
 
-def test_an_answer_that_two_gave_lasts_until_both_take_it_back(survey, search, ids, act, undo):
+@pytest.mark.parametrize("order", [("Ada", "Bo"), ("Bo", "Ada")])
+def test_an_answer_that_two_gave_lasts_until_both_take_it_back(
+    survey, search, ids, act, undo, order
+):
     image = ids["north4"]
-    (first, _), (second, left) = act("Ada", yes=[image]), act("Bo", yes=[image])
-    assert (left, undo(first)) == ([], [image])
-    assert survey.answers(search.key) == {image: (True, "Bo")}
-    undo(second)
+    actions = {name: act(name, yes=[image])[0] for name in ("Ada", "Bo")}
+    assert survey.answers(search.key) == {image: (True, "Ada")}
+    undo(actions[order[0]])
+    assert survey.answers(search.key) == {image: (True, order[1])}
+    undo(actions[order[1]])
     assert search.marks == {}
 
 

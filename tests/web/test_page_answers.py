@@ -267,21 +267,19 @@ def test_whoever_comes_by_the_shared_link_must_give_a_name(survey, search, ids, 
 
 
 ACT = """([image, name]) => {
-    const marks = () => Object.fromEntries([...document.querySelectorAll(".tile")].map(
-        tile => [tile.dataset.id, tile.dataset.mark]
-    ));
-    const before = marks(), within = image ? `.tile[data-id="${image}"]` : ".action-bar";
-    document.querySelector(`${within} [aria-label="${name}"]`)?.click();
-    return Object.entries(marks()).filter(([id, now]) => now !== before[id]).map(
-        ([id, now]) => [id, before[id], now]
-    );
+    const slots = () => Object.keys(localStorage).filter(slot => slot.startsWith("outbox"));
+    const before = slots(), within = document.querySelector(`[data-id="${image}"]`);
+    const shown = within?.dataset.mark, bar = document.querySelector(".action-bar");
+    (image ? within : bar)?.querySelector(`[aria-label="${name}"]`).click();
+    const slot = slots().find(slot => !before.includes(slot));
+    return slot ? { ...JSON.parse(localStorage[slot]), shown } : { changes: [] };
 }"""
 
 
 def test_two_browsers_lose_no_answer_through_kills_of_the_server(survey, search, visit):
     """An answer may only end by an action of someone who was looking at it, or be shown as left."""
-    chance, collection = random.Random(0), ("-c", survey.photos.path)
-    given, replaced = set(), set()
+    chance, collection = random.Random(2), ("-c", survey.photos.path)
+    given = {}  # By action and image: who answered, and how.
     with ExitStack() as stack:
         server = stack.enter_context(started(*collection))
         pages, port = {}, server.api.base_url.port
@@ -300,11 +298,14 @@ def test_two_browsers_lose_no_answer_through_kills_of_the_server(survey, search,
             name = chance.choice([*pages])
             (action,) = chance.choices(["Yes", "No", "Undo", "The rest are no"], [9, 9, 3, 1])
             image = chance.choice(images) if action in ("Yes", "No") else None
-            for changed, before, after in pages[name].evaluate(ACT, [image, action]):
-                replaced.add((changed, before))
-                if action != "Undo":
-                    given.add((name, changed, after))
-                    replaced.discard((changed, after))
+            sent = pages[name].evaluate(ACT, [image, action])
+            for changed in (change["id"] for change in sent["changes"]):
+                if action == "Undo":
+                    given.pop((sent["body"]["undoes"], changed), None)
+                    continue
+                shown = {"yes": True, "no": False}.get(sent.get("shown"))
+                given = {at: by for at, by in given.items() if (at[1], by[1]) != (changed, shown)}
+                given[sent["body"]["action"], changed] = name, action == "Yes"
             if action == "The rest are no" or step % 50 == 45:
                 expect(pages[name].locator(".rows[inert]")).to_have_count(0)
         left = set()
@@ -314,9 +315,7 @@ def test_two_browsers_lose_no_answer_through_kills_of_the_server(survey, search,
                 "Object.entries(sessionStorage).find(([key]) => /^disputed/.test(key))?.[1] ?? '[]'"
             )
             left |= {(name, each["id"]) for each in json.loads(disputes)}
-    final = {image: "yes" if yes else "no" for image, yes in search.marks.items()}
-    standing = {each for each in given if each[1:] not in replaced}
-    assert len(standing) > 5
-    assert [
-        each for each in standing if final.get(each[1]) != each[2] and each[:2] not in left
-    ] == []
+    final = search.marks
+    lost = {(name, image) for (_, image), (name, yes) in given.items() if final.get(image) != yes}
+    assert len(given) > 5
+    assert lost <= left

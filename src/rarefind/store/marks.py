@@ -17,7 +17,6 @@ Origin = Literal["results", "suggestions", "audit", "rest", "stack", "import", "
 """How the images of a batch were chosen: see docs/storage.md."""
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 
-_BULK_ORIGINS = ("rest", "stack")
 _LOG_PAGE = 50_000
 
 
@@ -60,19 +59,23 @@ class Marks:
                 ),
             )
 
-    def append_once(
-        self, key: str, marks: Sequence[Mark], seen: Mapping[int, str | None] | None
-    ) -> None:
+    def append_once(self, key: str, marks: Sequence[Mark], seen: Mapping[int, str] | None) -> None:
         """Store the marks of the action `key`, which share a search and an origin, only once.
 
         `seen` has the version of each mark that its user saw. An image that has changed since
         keeps its mark, and is recorded for `left_by`.
         """
         with self._database.writing():
-            if self._batch(key) is None:
-                left = {m.image for m in marks if seen is not None and self._clashes(m, seen)}
-                batch = self._new_batch(marks[0].origin, key, left=left)
-                self.append(mark._replace(batch=batch) for mark in marks if mark.image not in left)
+            if self._batch(key) is not None:
+                return
+            unseen = {} if seen is None else self._unseen(marks, seen)
+            batch = self._new_batch(marks[0].origin, key, left=unseen)
+            for mark in (mark._replace(batch=batch) for mark in marks):
+                if (other := unseen.get(mark.image)) is None:
+                    self.append([mark])
+                elif other.relevant == mark.relevant:
+                    # It goes beneath the other, whose undo must not take both answers away.
+                    self.append([mark, other._replace(time=mark.time)])
 
     def undo(self, search: str, key: str, undo_key: str, time: str) -> None:
         """Take back the action `key` where nobody has answered since, as the action `undo_key`.
@@ -169,14 +172,11 @@ class Marks:
         self._database.rows(sql, origin, key, undoes, details)
         return int(self._database.value("SELECT last_insert_rowid()"))
 
-    def _clashes(self, mark: Mark, seen: Mapping[int, str | None]) -> bool:
-        """Whether `mark` would take the place of an answer that its author has not seen."""
-        *_, latest = None, *self._history(mark.search, mark.image)
-        if latest is None or latest.relevant is None or latest.version == seen.get(mark.image):
-            return False
-        # One who agrees is recorded too, or the other's undo would take both answers away.
-        agrees = latest.relevant == mark.relevant and latest.boxes in ((), mark.boxes)
-        return not agrees or mark.origin in _BULK_ORIGINS
+    def _unseen(self, marks: Sequence[Mark], seen: Mapping[int, str]) -> dict[int, Mark]:
+        """The marks that these would replace, but whose versions are not those `seen`."""
+        latest = (last for mark in marks for last in self._history(*mark[:2])[-1:])
+        standing = (mark for mark in latest if mark.relevant is not None)
+        return {mark.image: mark for mark in standing if mark.version != seen.get(mark.image)}
 
     def _history(self, search: str, image: int) -> list[Mark]:
         return self._marks("search = ? AND image = ?", search, image)

@@ -8,7 +8,7 @@ import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { counted } from "../ui/format.js";
 import { toast } from "../ui/toast.js";
-import { disputed, record, undoable } from "./actions.js";
+import { disputed, record } from "./actions.js";
 import { outbox } from "./outbox.js";
 
 const described = (answer) =>
@@ -59,16 +59,12 @@ export function openDisputes(key, done) {
 
 outbox.addEventListener("taken", ({ detail: { key, body, changes = [], left } }) => {
   const theirs = new Map(left.map(({ id, answer }) => [id, answer]));
-  const isSame = (before, after) => before?.relevant === after?.relevant && !after?.boxes.length;
+  const isSame = (before, after) =>
+    before.relevant === after?.relevant && ["", String(before.boxes)].includes(String(after.boxes));
   const differing = changes
     .filter(({ id }) => theirs.has(id))
     .map((change) => ({ ...change, before: theirs.get(change.id) }))
     .filter(({ before, after }) => body.undoes || (before && !isSame(before, after)));
-  if (left.length === changes.length)
-    undoable.set(
-      key,
-      undoable.of(key).filter(({ action }) => action !== body.action),
-    );
   if (!differing.length) return;
   if (body.undoes) {
     const message = `Undo left ${pictures(differing)} as ${authors(differing)} has answered since.`;
