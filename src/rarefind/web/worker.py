@@ -36,9 +36,16 @@ def _give_way() -> None:
 
 
 def _end_with_server() -> None:
-    while os.read(sys.stdin.fileno(), 1):
-        pass
-    os._exit(0)  # The store survives a stop at any instant.
+    # On Windows, loading a library would hang for as long as a thread is reading stdin itself.
+    pipe = os.dup(sys.stdin.fileno())
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+
+    def wait() -> None:
+        while os.read(pipe, 1):
+            pass
+        os._exit(0)  # The store survives a stop at any instant.
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 class _Reporter:
@@ -74,7 +81,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle.
     _give_way()
     job = json.loads(sys.stdin.readline())
-    threading.Thread(target=_end_with_server, daemon=True).start()
+    _end_with_server()
     try:
         with Collection(job["collection"], create=False) as photos:
             _do(photos, job)
