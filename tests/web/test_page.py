@@ -121,6 +121,7 @@ def test_nothing_moves_while_marking_and_the_rest_can_be_rejected(grocery, visit
         (found[7], "Clear"),
     ):
         button(tile(page, image), answer).click()
+    press(page, ["Backspace"])
     saved(page)
     expect(page.get_by_role("region", name="Progress")).to_contain_text("1found")
     assert places(page) == before

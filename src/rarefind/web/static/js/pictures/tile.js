@@ -52,14 +52,7 @@ export class Tile {
         h("span.badge.unsaved", {}, icon("warning"), "Not saved"),
       ),
       this.#action("More like this", "M", "similar", () => searchLike(image)),
-      marks &&
-        h(
-          ".answers",
-          {},
-          this.#button("Yes", true),
-          this.#button("No", false),
-          this.#action("Clear", "⌫", "clear", () => this.answer(null)),
-        ),
+      marks && h(".answers", {}, this.#button("Yes", true), this.#button("No", false)),
     );
     this.element.classList.toggle("reviewed", image.mark === false);
   }
