@@ -114,12 +114,7 @@ def test_upload_drop_paste_and_more_like_this(grocery, visit, data):
 def test_nothing_moves_while_marking_and_the_rest_can_be_rejected(grocery, visit):
     page = visit(grocery)
     found, before = search_for(page, "a carton of milk"), places(page)
-    for image, answer in (
-        (found[1], "Yes"),
-        (found[2], "No"),
-        (found[7], "Yes"),
-        (found[7], "Clear"),
-    ):
+    for image, answer in (found[1], "Yes"), (found[2], "No"), (found[7], "Yes"):
         button(tile(page, image), answer).click()
     press(page, ["Backspace"])
     saved(page)

@@ -32,6 +32,7 @@ from tests.web.helpers import (
     ranked,
     saved,
     started,
+    wait_until,
 )
 
 
@@ -80,6 +81,8 @@ def test_a_first_run_asks_for_a_folder_and_survives_a_failed_download(
             button(page, "pictures").click()
             expect(page.get_by_text("3 pictures here")).to_be_visible()
             button(page, "Add this folder").click()
+            expect(page.get_by_role("dialog")).to_be_hidden()
+            wait_until(lambda: server.api.get("/activity").json()["indexing"]["error"])
             expect(page.get_by_text("Cannot download owner/tiny")).to_be_visible()
             hub.is_down = False
             button(page, "Try again").click()

@@ -65,12 +65,13 @@ outbox.addEventListener("taken", ({ detail: { key, body, changes = [], left } })
     .filter(({ id }) => theirs.has(id))
     .map((change) => ({ ...change, before: theirs.get(change.id) }))
     .filter(({ before, after }) => body.undoes || (before && !isSame(before, after)));
-  if (!differing.length) return;
   if (body.undoes) {
+    if (!differing.length) return;
     const message = `Undo left ${pictures(differing)} as ${authors(differing)} has answered since.`;
     return toast(message, { isError: true });
   }
-  disputed.set(key, [...disputed.of(key).filter(({ id }) => !theirs.has(id)), ...differing]);
-  if (currentRoute().key !== key)
+  const answered = new Set(changes.map(({ id }) => id)); // A later answer settles an earlier one.
+  disputed.set(key, [...disputed.of(key).filter(({ id }) => !answered.has(id)), ...differing]);
+  if (differing.length && currentRoute().key !== key)
     toast(disputeMessage(differing), { offer: ["See them", () => go({ page: "search", key })] });
 });
