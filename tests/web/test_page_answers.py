@@ -279,7 +279,7 @@ ACT = """([image, name]) => {
 def test_two_browsers_lose_no_answer_through_kills_of_the_server(survey, search, visit):
     """An answer may only end by an action of someone who was looking at it, or be shown as left."""
     chance, collection = random.Random(2), ("-c", survey.photos.path)
-    given = {}  # By action and image: who answered, and how.
+    given, saw = {}, {}  # By action and image: who answered and how, and what their tile showed.
     with ExitStack() as stack:
         server = stack.enter_context(started(*collection))
         pages, port = {}, server.api.base_url.port
@@ -306,6 +306,7 @@ def test_two_browsers_lose_no_answer_through_kills_of_the_server(survey, search,
                 shown = {"yes": True, "no": False}.get(sent.get("shown"))
                 given = {at: by for at, by in given.items() if (at[1], by[1]) != (changed, shown)}
                 given[sent["body"]["action"], changed] = name, action == "Yes"
+                saw[sent["body"]["action"], changed] = shown
             if action == "The rest are no" or step % 50 == 45:
                 expect(pages[name].locator(".rows[inert]")).to_have_count(0)
         left = set()
@@ -319,3 +320,9 @@ def test_two_browsers_lose_no_answer_through_kills_of_the_server(survey, search,
     lost = {(name, image) for (_, image), (name, yes) in given.items() if final.get(image) != yes}
     assert len(given) > 5
     assert lost <= left
+    standing, store = {}, survey.photos._store
+    for mark in store.marks.log():
+        (image,) = store.images.ids([mark.image])
+        before, standing[image] = standing.get(image), mark.relevant
+        shown = saw.pop((mark.version, image), before)  # An undo's marks are in it no longer.
+        assert before in (None, mark.relevant, shown)
