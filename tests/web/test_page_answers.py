@@ -304,7 +304,11 @@ def test_two_browsers_lose_no_answer_through_kills_of_the_server(survey, search,
                     given.pop((sent["body"]["undoes"], changed), None)
                     continue
                 shown = {"yes": True, "no": False}.get(sent.get("shown"))
-                given = {at: by for at, by in given.items() if (at[1], by[1]) != (changed, shown)}
+                given = {
+                    at: (author, yes)
+                    for at, (author, yes) in given.items()
+                    if at[1] != changed or (yes != shown and author != name)
+                }
                 given[sent["body"]["action"], changed] = name, action == "Yes"
                 saw[sent["body"]["action"], changed] = shown
             if action == "The rest are no" or step % 50 == 45:
