@@ -304,11 +304,7 @@ def test_two_browsers_lose_no_answer_through_kills_of_the_server(survey, search,
                     given.pop((sent["body"]["undoes"], changed), None)
                     continue
                 shown = {"yes": True, "no": False}.get(sent.get("shown"))
-                given = {
-                    at: (author, yes)
-                    for at, (author, yes) in given.items()
-                    if at[1] != changed or (yes != shown and author != name)
-                }
+                given = {at: by for at, by in given.items() if (at[1], by[0]) != (changed, name)}
                 given[sent["body"]["action"], changed] = name, action == "Yes"
                 saw[sent["body"]["action"], changed] = shown
             if action == "The rest are no" or step % 50 == 45:
@@ -321,8 +317,13 @@ def test_two_browsers_lose_no_answer_through_kills_of_the_server(survey, search,
             )
             left |= {(name, each["id"]) for each in json.loads(disputes)}
     final = search.marks
-    lost = {(name, image) for (_, image), (name, yes) in given.items() if final.get(image) != yes}
-    assert len(given) > 5
+    replaced = {(image, shown) for (_, image), shown in saw.items()}
+    lost = {
+        (name, image)
+        for (_, image), (name, yes) in given.items()
+        if final.get(image) != yes and (image, yes) not in replaced
+    }
+    assert len(saw) > 10
     assert lost <= left
     standing, store = {}, survey.photos._store
     for mark in store.marks.log():

@@ -61,15 +61,17 @@ outbox.addEventListener("taken", ({ detail: { key, body, changes = [], left } })
   const theirs = new Map(left.map(({ id, answer }) => [id, answer]));
   const isSame = (before, after) =>
     before.relevant === after?.relevant && ["", String(before.boxes)].includes(String(after.boxes));
-  const differing = changes
+  const refused = changes
     .filter(({ id }) => theirs.has(id))
-    .map((change) => ({ ...change, before: theirs.get(change.id) }))
-    .filter(({ before, after }) => body.undoes || (before && !isSame(before, after)));
+    .map((change) => ({ ...change, before: theirs.get(change.id) }));
   if (body.undoes) {
-    if (!differing.length) return;
-    const message = `Undo left ${pictures(differing)} as ${authors(differing)} has answered since.`;
-    return toast(message, { isError: true });
+    const message = `Undo left ${pictures(refused)} as ${authors(refused)} has answered since.`;
+    return refused.length && toast(message, { isError: true });
   }
+  // By the time that a lost reply is asked for again, the other answer may have been taken back.
+  const unopposed = refused.filter(({ before, after }) => !before && after);
+  if (unopposed.length) record(key, body.origin, unopposed);
+  const differing = refused.filter(({ before, after }) => before && !isSame(before, after));
   const answered = new Set(changes.map(({ id }) => id)); // A later answer settles an earlier one.
   disputed.set(key, [...disputed.of(key).filter(({ id }) => !answered.has(id)), ...differing]);
   if (differing.length && currentRoute().key !== key)

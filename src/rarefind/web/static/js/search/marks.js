@@ -125,7 +125,7 @@ export class Marks extends EventTarget {
   /** As the server will: a change is made only to the answer that its user saw. */
   #apply(changes = [], from, to) {
     for (const { id, before, after } of changes)
-      if (!from(id) || from(id).version === before?.version) to.set(id, after);
+      if (!from(id) || from(id).version === before?.version) to.set(id, after ?? undefined);
   }
 
   #noteTaken({ key, changes, left }) {
