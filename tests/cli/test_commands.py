@@ -55,8 +55,8 @@ def test_lists_of_files(rarefind, folder, tmp_path):
 def test_the_cost_of_tiles_comes_first(rarefind, indexed, folder):
     save_picture(folder / "large.jpg", 10, size=(640, 480))
     done = rarefind("index", folder, "--tiles")
-    assert "1 picture encodes up to 6 tiles" in done.err
-    assert b"6 regions" in done.out
+    assert "1 picture encodes up to 5 tiles: about 5 times" in done.err
+    assert b"5 regions" in done.out
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,7 @@ They never touch the collection, and return what is wrong with a file as data.
 import hashlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import BinaryIO, NamedTuple, TypeVar, TypeVarTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +24,7 @@ from rarefind.store import Box, ImageRecord
 from rarefind.store.views import LatestView
 
 Result = TypeVar("Result")
+Details = TypeVarTuple("Details")
 Stored = NDArray[np.float16]
 
 
@@ -107,7 +107,7 @@ def encode_files(encoder: Encoder, files: Sequence[Identified]) -> list[Encoded 
     results: list[Encoded | Failure] = []
     is_sketched = is_pretrained(encoder.identity.name)
     for batch in _batches(files, encoder.batch_size):
-        pictures = [_read(job.file, partial(decode, side=encoder.side)) for job in batch]
+        pictures = [_read(job.file, decode, encoder.side) for job in batch]
         outputs = iter(_encode(encoder, [p.image for p in pictures if isinstance(p, Picture)]))
         for job, picture in zip(batch, pictures, strict=True):
             if isinstance(picture, Failure):
@@ -138,7 +138,7 @@ def encode_regions(
     for scale, alike in itertools.groupby(jobs, lambda job: job.scale):
         side = round(encoder.side * scale)
         for batch in _batches(list(alike), encoder.batch_size):
-            cuts = [_read(job.file, partial(_cut, job.boxes, side)) for job in batch]
+            cuts = [_read(job.file, _cut, job.boxes, side) for job in batch]
             parts = [part for cut in cuts if isinstance(cut, dict) for part in cut.values()]
             outputs = iter(_encode(encoder, parts, scale))
             results += [
@@ -150,14 +150,14 @@ def encode_regions(
     return results
 
 
-def _cut(boxes: Sequence[Box] | None, side: int, stream: BinaryIO) -> dict[Box, Image.Image]:
+def _cut(stream: BinaryIO, boxes: Sequence[Box] | None, side: int) -> dict[Box, Image.Image]:
     if boxes is None:
         return cut_tiles(stream, side)
     return dict(zip(boxes, crops(stream, boxes, side), strict=True))
 
 
 def sketch_files(jobs: Sequence[SketchJob]) -> list[bytes | Failure]:
-    pictures = (_read(job.file, partial(decode, side=job.side)) for job in jobs)
+    pictures = (_read(job.file, decode, job.side) for job in jobs)
     return [each if isinstance(each, Failure) else grey_sketch(each.image) for each in pictures]
 
 
@@ -184,10 +184,12 @@ def _batches(jobs: Sequence[Result], size: int) -> Iterator[Sequence[Result]]:
     return (jobs[start : start + size] for start in range(0, len(jobs), size))
 
 
-def _read(file: File, read: Callable[[BinaryIO], Result]) -> Result | Failure:
+def _read(
+    file: File, read: Callable[[BinaryIO, *Details], Result], *details: *Details
+) -> Result | Failure:
     try:
         with open_file(*file) as stream:
-            return read(stream)
+            return read(stream, *details)
     except (OSError, UnreadableImageError) as error:
         return Failure.of(error)
 
