@@ -58,7 +58,7 @@ def compare(data: Labelled, queries: int, seed: int) -> str:
         for name, strengths in PARTS.items():
 
             def fixed(searches, corpus, strengths=strengths) -> Validation:
-                return Validation("", fit_log(searches, corpus.plain_space, strengths))
+                return Validation("", fit_log(searches, corpus.plain_spaces, strengths))
 
             with patch("rarefind.learning.run.choose_model", fixed):
                 photos.learn()

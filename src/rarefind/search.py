@@ -26,6 +26,7 @@ from rarefind.results.selection import Choice, select
 from rarefind.store import Box, Mark, Origin, SearchRecord, Store
 from rarefind.store.marks import ORIGINS
 from rarefind.store.searches import now
+from rarefind.store.views import CLOSE_UP
 
 if TYPE_CHECKING:
     import pandas
@@ -220,9 +221,10 @@ class Search:
         return drawn
 
     def _box_vectors(self, row: int, boxes: tuple[Box, ...]) -> Floats | None:
-        """None leaves the ranking to use the stored regions most like the boxes."""
+        """None leaves the ranking to use the close-up, or the regions most like the boxes."""
         images = self._store.images
-        if not set(boxes) <= set(images.boxes(images.regions_of(row))):
+        close_ups = [view.box for view in self._store.views.latest(CLOSE_UP, [row]).values()]
+        if not set(boxes) <= {*images.boxes(images.regions_of(row)), *close_ups}:
             with suppress(NotFoundError):  # An offline picture must not cost its answer.
                 parts = [Region(images.ids([row])[0], box) for box in boxes]
                 encoded = encode_examples(self._store, self._encoder(), parts)

@@ -28,6 +28,7 @@ class TinyEncoder:
 
     identity = EncoderIdentity("tiny", "1", "", 18)
     side, batch_size, workers = 8, 4, 1
+    has_texture = is_scalable = False
 
     def load(self):
         pass
@@ -35,6 +36,9 @@ class TinyEncoder:
     def encode(self, pictures):
         small = [each.resize((3, 2), Image.Resampling.BOX) for each in pictures]
         return np.array(small, np.float32).reshape(len(pictures), -1)
+
+    def encode_views(self, pictures, scale=1.0):
+        return self.encode(pictures), None
 
 
 @cache

@@ -37,28 +37,50 @@ def test_the_box_is_that_of_the_best_region(world, tiled):
 
 
 def test_a_yes_teaches_from_the_region_that_shows_the_thing(world, tiled):
-    labels = world.labels.reshape(-1, EACH)
-    truth, search = (labels == 0).any(axis=1), tiled.search(vector=world.text(0))
-    before = truth[rows(search.top(400, unmarked=True))]
-    search.mark(yes=ids(np.flatnonzero(truth)[:10]), no=ids(np.flatnonzero(~truth)[:10]))
-    hits = search.top(truth.sum() - 10, unmarked=True)
-    right = [hit.box is not None and labels[int(hit.id), BOXES.index(hit.box)] == 0 for hit in hits]
-    assert np.mean(right) > max(0.8, before[: truth.sum()].mean())
-    assert [hit.score for hit in hits] == pytest.approx(search.scores()[rows(hits)], abs=1e-5)
+    labels, before, after = world.labels.reshape(-1, EACH), [], []
+    for concept in range(6):
+        truth, search = (labels == concept).any(axis=1), tiled.search(vector=world.text(concept))
+        before.append(truth[rows(search.top(truth.sum()))].mean())
+        search.mark(yes=ids(np.flatnonzero(truth)[:10]), no=ids(np.flatnonzero(~truth)[:10]))
+        hits = search.top(truth.sum() - 10, unmarked=True)
+        after += [hit.box and labels[int(hit.id), BOXES.index(hit.box)] == concept for hit in hits]
+        assert [hit.score for hit in hits] == pytest.approx(search.scores()[rows(hits)], abs=1e-5)
+    assert np.count_nonzero(after) / len(after) > max(0.7, 1.4 * np.mean(before))
 
 
-def test_a_drawn_box_overrules_the_best_region(world, tiled):
-    search = tiled.search(vector=world.text(0)).save()
-    regions = np.flatnonzero(world.labels == 50)[:8]
+@pytest.mark.parametrize("concept", [1, 2])
+def test_a_drawn_box_overrules_the_best_region(world, tiled, concept):
+    search = tiled.search(vector=world.text(concept)).save()
+    regions = np.flatnonzero(world.labels == 50 + concept)[:8]
     tiled._store.marks.append(
         Mark(search.key, int(region // EACH), True, "test", now(), boxes=(BOXES[region % EACH],))
         for region in regions
     )
-    undrawn = tiled.search(vector=world.text(0))
+    undrawn = tiled.search(vector=world.text(concept))
     undrawn.mark(yes=ids(regions // EACH))
-    others = np.flatnonzero(world.labels == 50)[9:] // EACH
-    assert search.scores()[others].mean() > 1.2 * undrawn.scores()[others].mean()
+    truth = (world.labels.reshape(-1, EACH) == 50 + concept).any(axis=1)
+    drawn, guessed = (truth[rows(s.top(12, unmarked=True))].sum() for s in (search, undrawn))
+    assert drawn >= guessed + 4
     assert {hit.box for hit in search.marked()} == {BOXES[region % EACH] for region in regions}
+
+
+def test_finds_show_which_part_of_an_example_is_meant(world, tiled):
+    right = []
+    for concept in range(8):
+        truth = (world.labels.reshape(-1, EACH) == concept).any(axis=1)
+        example, *finds = ids(np.flatnonzero(truth)[:4])
+        search = tiled.search(like=example)
+        search.mark(yes=finds, no=ids(np.flatnonzero(~truth)[:10]))
+        right += [truth[int(hit.id)] for hit in search.top(11, unmarked=True) if hit.id != example]
+    assert np.mean(right) > 3 * truth.mean()
+
+
+def test_tiled_pictures_come_first_where_all_hold_the_thing(world, collect):
+    photos = collect(world.pictures(np.arange(56) + 20))
+    tiles = world.pictures(np.arange(3 * EACH) + 80)
+    tiles[::EACH] += 2 * world.directions[0]
+    add_regions(photos, range(3), tiles)
+    assert set(rows(photos.search(vector=world.text(0)).top(3))) == {0, 1, 2}
 
 
 def test_a_no_counts_against_the_region_that_misled(world, tiled):

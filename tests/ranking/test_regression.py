@@ -6,6 +6,7 @@ import pytest
 from rarefind.estimators.feedback import regression
 from rarefind.estimators.feedback.model import Model
 from rarefind.estimators.feedback.regression import TrainingSet, regress
+from rarefind.estimators.feedback.views import WHOLE, Spaces, Views
 from rarefind.estimators.kernel import kernel
 from rarefind.estimators.space import fit_space
 from rarefind.learning.fitting import constraints
@@ -13,8 +14,8 @@ from rarefind.learning.fitting import constraints
 
 @pytest.fixture
 def points(world):
-    space = fit_space(world.vectors)
-    return space, space.points(world.vectors)
+    space = Spaces.of({WHOLE: fit_space(world.vectors)})
+    return space, space.points(Views.of({WHOLE: world.vectors}))
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def fixed_noise(monkeypatch):
 
 
 def gram(space, points):
-    whitened = points.centred.astype(float) @ np.linalg.cholesky(space.metric)
+    whitened = points.centred.main.astype(float) @ np.linalg.cholesky(space.whole.metric)
     whitened /= np.linalg.norm(whitened, axis=1, keepdims=True)
     return np.expm1(2 * whitened @ whitened.T) / np.expm1(2)
 
@@ -52,7 +53,7 @@ def test_fit_pseudo_positives_and_held_out_scores(world, points, fixed_noise):
         slow_fit(kernels, start, *(np.delete(a, row) for a in (marked, labels, noise)))[row]
         for row in marked
     ]
-    emphasis = space.emphasis(everything.lengths[marked])
+    emphasis = space.emphasis(everything[marked].lengths)
     expected = start[marked] + emphasis * (without - start[marked])
     assert posterior.held_out_scores(posterior.model) == pytest.approx(expected, abs=1e-4)
 

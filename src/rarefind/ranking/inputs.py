@@ -124,7 +124,10 @@ def _box_vectors(store: Store, corpus: Corpus, mark: Mark) -> Floats:
     """An imported box has no vector, so it takes that of the stored region most like it."""
     if mark.vectors is not None:
         return mark.vectors
-    regions = corpus.regions_of(np.array([mark.image]))
+    image = np.array([mark.image])
+    regions = corpus.regions_of(image)
+    if len(regions) and set(mark.boxes) == set(corpus.contents.close_up_boxes(image)):
+        regions = regions[:0]  # The image's own views hold its close-up already.
     overlaps = [_overlaps(box, store.images.boxes(regions)) for box in mark.boxes]
     like = [regions[each.argmax()] for each in overlaps if each.max(initial=0) >= _LEAST_OVERLAP]
     return corpus.regions.vectors[like]
