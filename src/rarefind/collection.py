@@ -175,7 +175,7 @@ class Collection:
 
         `tiles` adds tiles to these folders, now and in later runs. `client` is a Dask client.
         """
-        from rarefind.indexing.presence import announced
+        from rarefind.indexing.indexers import announced
         from rarefind.indexing.run import Sources, index
 
         paths = itertools.chain.from_iterable(map(as_list, sources))
@@ -189,7 +189,8 @@ class Collection:
         from rarefind.indexing.regions import tile_cost, untiled_rows
 
         within = [folder_path(folder) for folder in folders] or None
-        return tile_cost(self._store, untiled_rows(self._store, within))
+        rows = untiled_rows(self._store, within)
+        return tile_cost(self._store, rows, is_scalable=not len(rows) or self.encoder.is_scalable)
 
     def add_vectors(
         self, ids: Sequence[str], vectors: ArrayLike, paths: Sequence[PathLike | None] | None = None

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from rarefind.indexing.presence import announced
+from rarefind.indexing.indexers import announced
 from tests.web.helpers import (
     PHONE,
     button,

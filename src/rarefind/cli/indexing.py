@@ -75,14 +75,11 @@ def index(
 
 
 def _tiling_is_agreed(photos: "Collection", folders: Sequence[str], ask: bool) -> bool:
-    from rarefind.encoders.base import TILE_SCALE
-
     cost = photos.tile_cost(*folders)
     if cost.tiles:
-        effort = cost.tiles * (TILE_SCALE**2 if photos.encoder.is_scalable else 1)
         say(
             f"Tiling {counted(cost.pictures, 'picture')} encodes up to {cost.tiles:,} tiles: about "
-            f"{effort / cost.pictures:.0f} times as long as encoding the pictures took, "
+            f"{cost.effort:.0f} times as long as encoding the pictures took, "
             f"and {cost.bytes / 1e6:,.1f} MB."
         )
     is_asked = ask and cost.tiles and sys.stdin.isatty() and sys.stderr.isatty()

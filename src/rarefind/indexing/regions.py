@@ -26,6 +26,8 @@ class TileCost:
     pictures: int
     tiles: int
     bytes: int
+    effort: float
+    """As a multiple of the time that encoding those pictures took."""
 
 
 def untiled_rows(store: Store, folders: Sequence[str] | None) -> Rows:
@@ -38,11 +40,12 @@ def untiled_rows(store: Store, folders: Sequence[str] | None) -> Rows:
     return np.intersect1d(store.images.untiled(), inside)
 
 
-def tile_cost(store: Store, rows: Rows) -> TileCost:
+def tile_cost(store: Store, rows: Rows, *, is_scalable: bool = True) -> TileCost:
     counts = [(count_tiles(w, h), n) for w, h, n in store.images.count_by_size(rows)]
     tiles = sum(each * pictures for each, pictures in counts)
     pictures = sum(pictures for each, pictures in counts if each)
-    return TileCost(pictures, tiles, tiles * 2 * (store.settings.get("dimensions") or 0))
+    effort = tiles * (TILE_SCALE**2 if is_scalable else 1) / max(pictures, 1)
+    return TileCost(pictures, tiles, tiles * 2 * (store.settings.get("dimensions") or 0), effort)
 
 
 def add_tiles(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rarefind import Collection, RarefindError
 from rarefind.errors import NotFoundError
-from rarefind.indexing.presence import indexers
+from rarefind.indexing.indexers import indexers
 from rarefind.learning.run import outdated_models
 from rarefind.media.sources import folder_path, is_folder, is_url
 from rarefind.results.searcher import SearcherManager

@@ -6,6 +6,8 @@ import { duration, number } from "./ui/format.js";
 const BUSY_MS = 1000;
 const IDLE_MS = 3000;
 
+const VERBS = { tiling: "Tiling", upgrading: "Upgrading", comparing: "Comparing frames:" };
+
 class Activity extends EventTarget {
   /** The latest answer of /activity. */
   latest = null;
@@ -42,6 +44,5 @@ export function indexingSummary({ indexing, indexing_elsewhere: isElsewhere }) {
   if (!total || stage === "scanning")
     return `Looking for pictures${done ? `: ${number(done)}` : ""}`;
   if (!done) return "Preparing the model";
-  const verb = stage === "tiling" ? "Tiling" : "Indexing";
-  return `${verb} ${number(done)} of ${number(total)}${time}`;
+  return `${VERBS[stage] ?? "Indexing"} ${number(done)} of ${number(total)}${time}`;
 }

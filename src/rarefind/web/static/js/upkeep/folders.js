@@ -28,9 +28,9 @@ export function addFolder() {
 }
 
 export const addTiles = reporting(async (folder) => {
-  const { pictures, tiles, bytes } = await post("/indexed-folders/tile-cost", { folder });
+  const { pictures, tiles, bytes, effort } = await post("/indexed-folders/tile-cost", { folder });
   const cost = tiles
-    ? `So far ${counted(pictures, "picture")} would get any, up to ${number(tiles)} tiles: about ${number(tiles / pictures)} times as long as indexing them took, and ${(bytes / 1e6).toFixed(1)} MB.`
+    ? `So far ${counted(pictures, "picture")} would get any, up to ${number(tiles)} tiles: about ${number(effort)} times as long as indexing them took, and ${(bytes / 1e6).toFixed(1)} MB.`
     : "None of the pictures indexed so far is large enough to need any.";
   const lines = ["Tiles let a search find things that fill only a small part of a picture.", cost];
   openDialog(
