@@ -57,3 +57,28 @@ def test_format_1_opens_whole(tmp_path):
         first = photos.describe("/pictures/0.jpg")[0]
         assert (first.camera, str(first.taken)) == ("Trap", "2021-05-03 06:00:00")
         assert photos.restore_concept("deleted").marks == {first.id: True}
+
+
+def test_format_2_opens_whole(tmp_path):
+    answers = json.loads((Path(__file__).with_name("format-2") / "answers.json").read_text())
+    with Collection(copy_of("format-2/collection", tmp_path, 2)) as photos:
+        status = photos.status()
+        assert (status.images, status.regions, status.marks) == (12, 1, 3)
+        assert photos.check().unrepaired == []
+        assert {view: len(each) for view, each in photos._snapshot.views.items()} == {
+            "texture": 12,
+            "close-up": 12,
+        }
+        concept = photos.concept("fox")
+        assert concept.cutoff == 0.25
+        assert photos.browser.preview("fox", 0).startswith(b"\xff\xd8")
+        assert [mark.origin for mark in photos._store.marks.log()][-1] == "import"
+        assert {hit.by: hit.boxes for hit in concept.marked(True)} == {
+            "first": ((0, 0, 0.5, 0.5), (0.5, 0.5, 1, 1)),
+            "second": (),
+        }
+        hits = {hit.path: hit for hit in concept.top()}
+        assert hits.keys() == answers.keys()
+        for path, (score, box) in answers.items():
+            assert hits[path].score == pytest.approx(score, abs=0.01)
+            assert hits[path].box == (box and tuple(box))
