@@ -26,7 +26,8 @@ TEXT_SLOPE = 0.8
 SAME_PICTURE = 0.002
 """Within this of a cosine of 1, two vectors are of one picture."""
 
-PROXY_RIDGE = 0.3
+PROXY_RIDGE = 1.0
+"""Less chases the many no marks beside a concept with many looks, and needs more candidates."""
 PROXY_TEXT_SLOPE = 0.05
 """About the slope of `text_prior` among hits."""
 
@@ -135,7 +136,7 @@ class Model:
 
     @cached_property
     def linear_proxy(self) -> LinearProxy:
-        """It agrees with the model at each anchor, which keeps a concept's rarer looks level."""
+        """It follows the model at each anchor, which keeps a concept's rarer looks level."""
         spaces, among = self.spaces, Comparison.of(self.anchors, self.duals)
         ridge = PROXY_RIDGE * np.eye(len(self.weights), dtype=np.float32)
         sums = among.weighted(among.kernels(), spaces) @ self.weights
