@@ -33,6 +33,10 @@ class Hit:
     """The parts of the picture that a person drew or confirmed with a yes."""
     by: str | None = None
     """Who marked it."""
+    page: int | None = None
+    """Of a document, from 1."""
+    time: float | None = None
+    """Seconds into a clip."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +125,7 @@ class Results:
         boxes = dict(zip(regions.tolist(), store.images.boxes(regions), strict=True))
         drawn = {row: own[0] for row, own in marks.boxes.items()}
         close_ups = self.ranking.corpus.contents.close_up_boxes(scored.rows)
+        places = store.images.places(rows)
         return list(
             map(
                 Hit,
@@ -132,6 +137,8 @@ class Results:
                 map(drawn.get, rows, map(boxes.get, scored.regions.tolist(), close_ups)),
                 (marks.boxes.get(row, ()) for row in rows),
                 map(marks.authors.get, rows),
+                (page for page, _ in places),
+                (seconds for _, seconds in places),
             )
         )
 

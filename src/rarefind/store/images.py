@@ -195,6 +195,10 @@ class Images:
     def ids(self, rows: RowsLike) -> list[str]:
         return [image_id for (image_id,) in self._select("images", "images.id", rows)]
 
+    def places(self, rows: RowsLike) -> list[tuple[int | None, float | None]]:
+        """Each image's page, and its seconds into a clip."""
+        return self._select("images", "page, seconds", rows)
+
     def records(self, rows: RowsLike) -> list[ImageRecord]:
         columns = ", ".join(f"images.{field}" for field in ImageRecord._fields)
         return [ImageRecord(*values) for values in self._select("images", columns, rows)]
