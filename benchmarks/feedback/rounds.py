@@ -56,12 +56,12 @@ class Session:
         self.search.mark(yes=as_ids(rows[self.truth[rows]]), no=as_ids(rows[~self.truth[rows]]))
 
 
-def peer_round(vectors: np.ndarray, session: Session) -> np.ndarray:
-    answers = session.truth[session.rows]
+def peer_round(vectors: np.ndarray, marked: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    answers = truth[marked]
     answers[0] = not answers[1:].all()  # An SVM needs both answers.
-    svm = LinearSVC(class_weight="balanced").fit(vectors[session.rows], answers)
+    svm = LinearSVC(class_weight="balanced").fit(vectors[marked], answers)
     scores = vectors @ svm.coef_[0].astype(np.float32)
-    scores[session.rows] = -np.inf
+    scores[marked] = -np.inf
     best = np.argpartition(scores, -TOP)[-TOP:]
     return best[np.argsort(-scores[best])]
 
@@ -131,7 +131,7 @@ def main() -> None:
         vectors = photos.vectors()
         for session in sessions:
             with timed("peer's round"):
-                peer_round(vectors, session)
+                peer_round(vectors, session.rows, session.truth)
     for name, values in figures.items():
         low, median, high = np.percentile(values, [0, 50, 100])
         print(f"{name}: mean {np.mean(values):.1f}, median {median:.1f}, {low:.1f} to {high:.1f}")

@@ -8,5 +8,7 @@ from .hits import Hits as Hits
 from .indexing.examples import Region as Region
 from .indexing.report import IndexReport as IndexReport
 from .indexing.report import Progress as Progress
+from .ranking.counts import Accuracy as Accuracy
+from .ranking.counts import Remaining as Remaining
 from .results.results import Hit as Hit
 from .search import Search as Search

@@ -17,9 +17,10 @@ from rarefind.hits import Hits
 from rarefind.indexing.examples import ExampleLike, Region, encode_examples
 from rarefind.indexing.supplied import checked_query
 from rarefind.media.sources import PathLike
-from rarefind.ranking.calibration import Remaining
+from rarefind.ranking.counts import Accuracy, Remaining
 from rarefind.ranking.ranking import ESTIMATORS
 from rarefind.ranking.score_sample import Histogram
+from rarefind.results.audits import open_draws, start_audit
 from rarefind.results.results import Results
 from rarefind.results.searcher import SearcherManager
 from rarefind.results.selection import Choice, select
@@ -72,7 +73,8 @@ class Search:
     ) -> None:
         self._searchers, self._store, self._encoder = searchers, searchers.store, encoder
         self._unstored, self._filters = record, filters
-        self._suggested: set[int] = set()
+        self._offered: dict[int, Origin] = {}
+        """The latest suggestions or draws."""
 
     def __repr__(self) -> str:
         return f"Search(name={self.name!r}, text={self.text!r}, {len(self.marks)} marks)"
@@ -112,15 +114,22 @@ class Search:
         """The score from which an unmarked image is a match."""
         return self._results().cutoff
 
-    def set_cutoff(self, score: float | None) -> None:
-        """Choose the cutoff by hand, or with None leave it to the marks again."""
-        if score is None:
-            self._set_options(cutoff=None)
-        elif np.isfinite(score):
-            estimator = self._results().ranking.estimator
-            self._set_options(cutoff=float(score), cutoff_estimator=estimator)
-        else:
+    def set_cutoff(self, score: float | None = None, *, recall: float | None = None) -> None:
+        """Choose the cutoff by hand, or with neither value leave it to the marks again.
+
+        With a `recall`, it stays low enough for the matches to probably hold that share.
+        """
+        if score is not None and recall is not None:
+            raise InvalidInputError("Give a cutoff's score or its recall, not both.")
+        if score is not None and not np.isfinite(score):
             raise InvalidInputError(f"A cutoff must be a finite score, not {score}.")
+        if recall is not None and not 0 < recall <= 1:
+            raise InvalidInputError(f"A recall is a share up to 1, such as 0.95, not {recall}.")
+        self._set_options(
+            cutoff=None if score is None else float(score),
+            cutoff_estimator=None if score is None else self._results().ranking.estimator,
+            recall=None if recall is None else float(recall),
+        )
 
     def filtered(self, **filters: Unpack[Filters]) -> "Search":
         """The same search and marks, seen through these filters in place of its own."""
@@ -181,7 +190,8 @@ class Search:
                 if answers.setdefault(row, answer) != answer:
                     name = name_of(self._store, row)
                     raise InvalidInputError(f"{name} was given two different answers at once.")
-        origin = origin or ("suggestions" if answers.keys() <= self._suggested else "results")
+        offered = {self._offered.get(row, "results") for row in answers}
+        origin = origin or (offered.pop() if len(offered) == 1 else "results")
         if origin not in ORIGINS:
             raise InvalidInputError(f"An origin is one of {', '.join(ORIGINS)}, not {origin!r}.")
         if seen is not None and action is None:
@@ -248,7 +258,7 @@ class Search:
         if among is not None:
             results = results.among(require_rows(self._store, among))
         chosen = results.suggest(count)
-        self._suggested = set(chosen.rows.tolist())
+        self._offered = dict.fromkeys(chosen.rows.tolist(), "suggestions")
         return Hits(results.hits(chosen))
 
     def matches(self) -> Hits:
@@ -267,8 +277,25 @@ class Search:
         return Hits(results.hits(*results.doubted(count)))
 
     def remaining(self) -> Remaining:
-        """How many matches are still unmarked, with a 90% interval."""
+        """How many matches are still unmarked, with a 90% interval, and whether it is `done`."""
         return self._results().remaining()
+
+    def audit(self, count: int | None = None, *, seed: int | None = None) -> Hits:
+        """Unmarked hits drawn at random, at recorded chances. Answer all of them with `mark`.
+
+        While an audit of this size is open, or with no `count`, these are its unanswered hits.
+        """
+        if count is not None:
+            self._store.searches.add(self._unstored)
+            start_audit(self._results(), count, seed)
+        results = self._results()
+        rows = open_draws(results)
+        self._offered = dict.fromkeys(rows.tolist(), "audit")
+        return Hits(results.hits(results.ranking.scores.of(rows)))
+
+    def accuracy(self) -> Accuracy:
+        """The precision and recall of `matches`, with 90% intervals. An audit makes them surer."""
+        return self._results().accuracy()
 
     def histogram(self, bins: int = 40) -> Histogram:
         """How the unmarked images' scores are spread, and where the matches begin."""
@@ -306,6 +333,15 @@ class Search:
         from rarefind.exchange.concept_files import write_concept
 
         write_concept(self._results(), path, overwrite=overwrite)
+
+    def write_audit_report(self, to: "Target", *, overwrite: bool = False) -> None:
+        """Write the figures of the finished audits as plain text, with their method and limits."""
+        from rarefind.exchange.audit_report import audit_report
+        from rarefind.exchange.exports.target import opened
+
+        report = audit_report(self._results()).encode(errors="replace")
+        with opened(to, overwrite) as file:
+            file.write(report)
 
     def _repr_html_(self) -> str:
         return self.top(24)._repr_html_()

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rarefind import __version__
-from rarefind.cli import evaluate, export, imports, indexing, learning, searching, serve
+from rarefind.cli import ending, evaluate, export, imports, indexing, learning, searching, serve
 from rarefind.cli.common import say
 from rarefind.errors import RarefindError
 
@@ -24,7 +24,9 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         searching.search,
         searching.suggest,
         searching.mark,
-        learning.remaining,
+        ending.remaining,
+        ending.audit,
+        ending.cutoff,
         searching.concepts,
         learning.learn,
         evaluate.evaluate,

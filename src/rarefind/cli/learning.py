@@ -1,4 +1,4 @@
-"""Commands that learn from the log, say when to stop, and carry concepts between collections."""
+"""Commands that learn from the log, and carry concepts between collections."""
 
 from pathlib import Path
 from typing import Annotated
@@ -44,21 +44,6 @@ def learn(
             f"Now using what {counted(report.marks, 'mark')} taught; --rollback undoes this."
         )
     return print("Nothing was changed.")
-
-
-def remaining(
-    concept: ConceptArgument, collection: CollectionOption = None, as_json: JsonOption = False
-) -> None:
-    """Estimate how many matches of a concept are still unmarked."""
-    with open_collection(collection) as photos:
-        left = photos.concept(concept).remaining()
-    if as_json:
-        print_json(left)
-    else:
-        print(
-            f"About {left.estimate:,.0f} still unmarked "
-            f"(90% interval: {left.low:,} to {left.high:,})."
-        )
 
 
 def save(

@@ -68,7 +68,7 @@ def search(
         hits = found.top(top, unmarked)
         if save is not None:
             found.save(save)
-    _print_hits(hits, as_json, null)
+    print_hits(hits, as_json, null)
 
 
 def suggest(
@@ -84,7 +84,7 @@ def suggest(
     """Print the unmarked images that are most worth marking next."""
     with open_collection(collection) as photos:
         found = photos.concept(concept)
-        _print_hits(found.doubted(top) if doubted else found.suggest(top), as_json, null)
+        print_hits(found.doubted(top) if doubted else found.suggest(top), as_json, null)
 
 
 def mark(
@@ -142,10 +142,11 @@ def concepts(
         say('There are no concepts. Make one with: rarefind search "a heron" --save heron')
 
 
-def _print_hits(hits: "Hits", as_json: bool, null: bool) -> None:
+def print_hits(hits: "Hits", as_json: bool, null: bool, *, blind: bool = False) -> None:
+    """`blind` keeps the scores from a person, whose answers they would sway."""
     if as_json:
         print_json(hits)
-    elif null or not sys.stdout.isatty():
+    elif null or blind or not sys.stdout.isatty():
         # Down a pipe, a path with a line break would read as two, so its id stands for it.
         print_names(
             (hit.path if hit.path and (null or "\n" not in hit.path) else hit.id for hit in hits),

@@ -4,11 +4,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from rarefind.common.arrays import Floats, Mask
+from rarefind.common.arrays import Floats, Mask, Rows
 from rarefind.estimators.feedback.model import Model
 from rarefind.estimators.feedback.regression import fit_model
 from rarefind.estimators.feedback.views import Points
 from rarefind.ranking.calibration import Calibration
+from rarefind.ranking.counts import Counts
+from rarefind.ranking.evidence import Evidence, copy_weights, score_floor
 from rarefind.ranking.inputs import read_marks, read_query
 from rarefind.ranking.published import FEWEST_POSITIVES, PUBLISHED_ESTIMATOR, PublishedScorer
 from rarefind.ranking.score_sample import ScoreSample, sample_scores
@@ -17,6 +19,7 @@ from rarefind.retrieval.corpus import Corpus
 from rarefind.retrieval.scores import ImageScores
 from rarefind.retrieval.shortlist import FIRST_DEPTH, Shortlist
 from rarefind.store import SearchRecord, Store
+from rarefind.store.draws import Audit, Draws
 from rarefind.store.searches import DEFAULT_ESTIMATOR, Cutoff
 
 ESTIMATORS = (DEFAULT_ESTIMATOR, PUBLISHED_ESTIMATOR)
@@ -30,6 +33,7 @@ class Ranking:
             read_query(store, corpus, search),
             read_marks(store, corpus, search),
         )
+        self.audits = Draws(store.database).audits(search.key)
         prior = partial(corpus.priors.of, self.query.text, own_key=search.key)
         self.training = gather_training(corpus, self.query, self.marks, prior)
         scanned: list[Shortlist] = []
@@ -97,16 +101,38 @@ class Ranking:
 
     @cached_property
     def calibration(self) -> Calibration:
-        answered = slice(self.training.set.examples, self.training.own.stop)
-        relevant = self.training.set.relevant[answered]
-        origins = self.training.origins[: len(relevant)]
+        return Calibration(self._evidence())
+
+    @cached_property
+    def counts(self) -> Counts:
+        return Counts(self.calibration, self.score_sample)
+
+    def unanswered(self, audit: Audit) -> Rows:
+        """Its draws that can still be answered."""
+        rows = audit.rows[audit.rows < len(self.unmarked.allowed)]
+        return rows[self.unmarked.allowed[rows]]
+
+    def _evidence(self) -> Evidence:
+        training, corpus = self.training, self.corpus
+        answered = slice(training.set.examples, training.own.stop)
+        relevant, scores = training.set.relevant[answered], self.held_out[answered]
+        has_find = bool(training.set.relevant.any())
+        sample = corpus.images.sample[: QUARTILE_SAMPLE * has_find]
+        floor = score_floor(self.model.scores(sample))
         # Format 1 kept no origin, but only an import could make a search without a query.
-        is_label = np.isin(origins, ["import", "unknown"] if self.query.is_blank else ["import"])
-        return Calibration(
-            self.held_out[answered],
+        label_origins = ["import", "unknown"] if self.query.is_blank else ["import"]
+        # Which draws of an unfinished audit have answers is not up to chance.
+        audited = [each.rows for each in self.audits if not len(self.unanswered(each))]
+        is_audit = np.isin(training.marks.rows, np.concatenate([[], *audited]))
+        leverages = self.posterior.leverage[answered][relevant]
+        return Evidence(
+            scores - np.float32(floor),
             relevant,
-            is_label,
-            self.model.scores(self.corpus.images.sample[:QUARTILE_SAMPLE]),
-            from_text=self.query.text is not None,
-            unmarked=lambda: self.score_sample,
+            copy_weights(training.set.points.centred.main[answered], relevant, scores),
+            is_label=np.isin(training.origins[: len(relevant)], label_origins),
+            is_audit=np.r_[np.zeros(len(relevant) - len(is_audit), bool), is_audit],
+            novelty=float(leverages.sum() + 0.5) / (len(leverages) + 1),
+            floor=floor,
+            spread=corpus.spaces.whole.spread,
+            has_example=bool(self.query.examples),
         )

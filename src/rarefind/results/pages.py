@@ -8,12 +8,13 @@ import numpy as np
 
 from rarefind.catalog.records import ImageInfo, describe
 from rarefind.common.arrays import Doubles
-from rarefind.ranking.calibration import Remaining
+from rarefind.ranking.counts import Remaining
 from rarefind.ranking.score_sample import Histogram
+from rarefind.results.audits import AuditProgress, audit_progress, open_draws
 from rarefind.results.results import Hit, Results
 from rarefind.retrieval.scores import Scored
 
-Tab = Literal["best", "teach", "matches", "yes", "no", "doubted"]
+Tab = Literal["best", "teach", "matches", "yes", "no", "doubted", "audit"]
 
 HISTOGRAM_BINS = 40
 
@@ -44,6 +45,7 @@ class SearchProgress:
     remaining: Remaining
     histogram: Histogram
     cutoff_is_chosen: bool
+    audit: AuditProgress | None
 
 
 def page(
@@ -73,7 +75,7 @@ def frames(results: Results, row: int) -> list[Stack]:
 
 
 def progress(results: Results) -> SearchProgress:
-    ranking, chosen = results.ranking, results.search.cutoff
+    ranking, search = results.ranking, results.search
     marks = ranking.marks[results.allowed[ranking.marks.rows]]
     found = marks.rows[marks.relevant]
     return SearchProgress(
@@ -83,7 +85,8 @@ def progress(results: Results) -> SearchProgress:
         doubted=len(results.doubted(len(marks.rows))[0]),
         remaining=results.remaining(),
         histogram=results.histogram(HISTOGRAM_BINS),
-        cutoff_is_chosen=chosen is not None,
+        cutoff_is_chosen=search.cutoff is not None or search.wanted_recall is not None,
+        audit=audit_progress(results),
     )
 
 
@@ -98,6 +101,8 @@ def _first(results: Results, tab: Tab, depth: int) -> tuple[Scored, Doubles | No
             return results.matches, None
         case "doubted":
             return results.doubted(depth)
+        case "audit":
+            return results.ranking.scores.of(open_draws(results)), None
         case "yes" | "no":
             return results.marked(tab == "yes"), None
 

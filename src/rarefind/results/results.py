@@ -10,13 +10,14 @@ from rarefind.catalog.events import Events
 from rarefind.common.arrays import Doubles, Mask, RowsLike, mask_of
 from rarefind.errors import InvalidInputError
 from rarefind.ranking import suggestions
-from rarefind.ranking.calibration import Remaining
+from rarefind.ranking.counts import Accuracy, Remaining
 from rarefind.ranking.ranking import Ranking
 from rarefind.ranking.score_sample import Histogram, ScoreSample, sample_scores
 from rarefind.retrieval.corpus import NO_REGION
 from rarefind.retrieval.scores import Scored
 from rarefind.retrieval.shortlist import Shortlist
 from rarefind.store import Box, SearchRecord, Store
+from rarefind.store.searches import DEFAULT_ESTIMATOR, Cutoff
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,14 @@ class Results:
 
     @cached_property
     def cutoff(self) -> float:
-        return self.ranking.cutoff(self.search.cutoff)
+        chosen, recall = self.search.cutoff, self.search.wanted_recall
+        if recall is not None:
+            score = self.ranking.counts.cutoff_for(self._score_sample, self.found, recall)
+            chosen = Cutoff(score, DEFAULT_ESTIMATOR)
+        return self.ranking.cutoff(chosen)
 
     def top(self, count: int, *, unmarked: bool) -> Scored:
-        best = self._unmarked.best(_checked_count(count))
+        best = self._unmarked.best(checked_count(count))
         return best if unmarked else Scored.join([self.marked(True), best]).best(count)
 
     def marked(self, answer: bool | None) -> Scored:
@@ -81,7 +86,7 @@ class Results:
 
     def suggest(self, count: int) -> Scored:
         chosen = suggestions.suggest(
-            self.ranking, self._by_default, self.events.leaders, _checked_count(count)
+            self.ranking, self._by_default, self.events.leaders, checked_count(count)
         )
         return chosen if self._is_default else self.ranking.scores.of(chosen.rows)
 
@@ -93,15 +98,26 @@ class Results:
             np.abs(training.marks.relevant - probabilities) * self.allowed[training.marks.rows]
         )
         worst = np.argsort(-against, kind="stable")[
-            : min(_checked_count(count), (against > 0.5).sum())
+            : min(checked_count(count), (against > 0.5).sum())
         ]
         return ranking.scores.of(training.marks.rows[worst]), probabilities[worst]
 
     def remaining(self) -> Remaining:
-        return self.ranking.calibration.count(self._score_sample)
+        return self.ranking.counts.remaining(self._score_sample, self.found)
+
+    def accuracy(self) -> Accuracy:
+        accepted = self.matches[self._unmarked.allowed[self.matches.rows]]
+        scores = self._by_default_ranker(accepted).scores
+        return self.ranking.counts.accuracy(self._score_sample, scores, self.found)
+
+    @property
+    def found(self) -> int:
+        """How many of the allowed images are marked yes."""
+        marks = self.ranking.marks
+        return int(np.count_nonzero(marks.relevant & self.allowed[marks.rows]))
 
     def histogram(self, bins: int) -> Histogram:
-        bins = max(_checked_count(bins), 1)
+        bins = max(checked_count(bins), 1)
         if self._is_default:
             return self._score_sample.histogram(bins, self.cutoff, top=1.0)
         return sample_scores(self._unmarked).histogram(bins, self.cutoff, top=None)
@@ -145,11 +161,13 @@ class Results:
     def _probabilities(self, scored: Scored) -> Doubles:
         """The chance that each image is a match; 1 or 0 for one that is marked."""
         ranking = self.ranking
-        by_default = scored if self._is_default else ranking.unmarked.scores.of(scored.rows)
-        probabilities = ranking.calibration.probabilities(by_default.scores)
+        probabilities = ranking.calibration.probabilities(self._by_default_ranker(scored).scores)
         _, places, marks = np.intersect1d(scored.rows, ranking.marks.rows, True, True)
         probabilities[places] = ranking.marks.relevant[marks]
         return probabilities
+
+    def _by_default_ranker(self, scored: Scored) -> Scored:
+        return scored if self._is_default else self.ranking.unmarked.scores.of(scored.rows)
 
     @property
     def _is_default(self) -> bool:
@@ -177,7 +195,7 @@ class Results:
         return self.ranking.score_sample if is_unfiltered else sample_scores(self._by_default)
 
 
-def _checked_count(count: int) -> int:
+def checked_count(count: int) -> int:
     if not isinstance(count, Integral) or count < 0:
         raise InvalidInputError(f"A count must be a whole number from 0, not {count!r}.")
     return int(count)

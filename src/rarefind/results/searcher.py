@@ -17,6 +17,7 @@ from rarefind.ranking.ranking import Ranking
 from rarefind.results.results import Results
 from rarefind.retrieval.corpus import Corpus, may_need_index
 from rarefind.store import SearchRecord, Snapshot, Store
+from rarefind.store.draws import Draws
 
 _SEARCHES_KEPT = 8
 _FILTERS_KEPT = 24
@@ -53,7 +54,7 @@ class Searcher:
     def results(self, search: SearchRecord, filters: dict[str, Any] | None = None) -> Results:
         """Fit a search, unless that is done, and look through checked filters or its own."""
         filters = search.filters if filters is None else filters
-        marks, others = self.store.marks.last_number(search.key), self._excluded(filters)
+        marks, others = self._last_numbers(search), self._excluded(filters)
 
         def fit() -> Ranking:
             return Ranking(self.store, self.corpus, search)
@@ -87,7 +88,12 @@ class Searcher:
 
     def _state(self, search: SearchRecord) -> object:
         """Changes whenever the search's matches may."""
-        return self.store.marks.last_number(search.key), search.estimator, search.cutoff
+        return self._last_numbers(search), search.estimator, search.cutoff, search.wanted_recall
+
+    def _last_numbers(self, search: SearchRecord) -> tuple[int, int]:
+        return self.store.marks.last_number(search.key), Draws(self.store.database).last_number(
+            search.key
+        )
 
 
 class SearcherManager:

@@ -14,7 +14,8 @@ from rarefind.retrieval.scores import ImageScores, Scored, lowest_passing
 
 FIRST_DEPTH = 512
 DEPTH_FOR_EACH_HIT = 5
-SPARE_PROPOSALS = 4
+MOST_DOUBLINGS = 2
+SPARE_PROPOSALS = 1 << MOST_DOUBLINGS
 """A scan proposes this many times the depth, so that going deeper seldom needs another."""
 ALIKE = 0.993
 """Proxies that correlate this well propose much the same candidates."""
@@ -47,15 +48,23 @@ class Shortlist:
         return self._merged([candidates.thorough(depth) for candidates in self._lists])
 
     def best(self, count: int) -> Scored:
-        """Go deeper in each list until its second half adds almost nothing to the best."""
+        """Go deeper in each list until its second half adds almost nothing to the best.
+
+        Once a search's finds run out, its best are there by chance and no depth would settle
+        them. So a list that has been doubled MOST_DOUBLINGS times is deep enough too.
+        """
         depths = [max(FIRST_DEPTH, DEPTH_FOR_EACH_HIT * count) for _ in self._lists]
+        deepest = depths[0] << MOST_DOUBLINGS
         while True:
             parts = [each.thorough(depth) for each, depth in zip(self._lists, depths, strict=True)]
             best = self._merged(parts).best(count)
             is_shallow = [
                 not part.is_all
-                and (len(best) < count or part.late_among(best) > LATE_SHARE * count)
-                for part in parts
+                and (
+                    len(best) < count
+                    or (depth < deepest and part.late_among(best) > LATE_SHARE * count)
+                )
+                for part, depth in zip(parts, depths, strict=True)
             ]
             if not any(is_shallow):
                 return best

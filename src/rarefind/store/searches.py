@@ -84,6 +84,11 @@ class SearchRecord:
         score, estimator = self.options.get("cutoff"), self.options.get("cutoff_estimator")
         return None if score is None else Cutoff(score, estimator or DEFAULT_ESTIMATOR)
 
+    @property
+    def wanted_recall(self) -> float | None:
+        """In place of a `cutoff`, the recall that it must follow."""
+        return self.options.get("recall")
+
 
 class Searches:
     def __init__(self, database: Database) -> None:

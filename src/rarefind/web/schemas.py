@@ -3,13 +3,23 @@
 import os
 from typing import Annotated, Literal, Self, cast
 
-from pydantic import AfterValidator, Base64Bytes, BaseModel, ConfigDict, Field, model_validator
+from fastapi.exceptions import RequestValidationError
+from pydantic import (
+    AfterValidator,
+    Base64Bytes,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from rarefind import Collection
 from rarefind.browsing import Kept
 from rarefind.catalog.filters import Filters as CheckedFilters
 from rarefind.learning.run import LearnReport
 from rarefind.media.sources import is_url
+from rarefind.results.audits import MOST_DRAWS
 from rarefind.results.pages import Tab
 from rarefind.web import limits
 from rarefind.web.background import JobState
@@ -74,6 +84,14 @@ class Filters(Request):
     without_concepts: Annotated[list[Name], Field(max_length=limits.CHOICES)] = []
     """Leave out the matches of these concepts, given by name or key."""
 
+    @classmethod
+    def from_query(cls, text: str | None) -> Self | None:
+        """For a download, which cannot have a body."""
+        try:
+            return None if text is None else cls.model_validate_json(text)
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from None
+
     def checked(self, photos: Collection, key: str | None = None) -> CheckedFilters:
         """The search `key` keeps its own folder, even if that has left the collection."""
         photos.browser.require_ids(self.without)
@@ -117,6 +135,8 @@ class SearchChange(Request):
     """Names or renames the search, and brings a deleted one back."""
     cutoff: Annotated[float, Field(ge=-1000, le=1000)] | None = None
     """The score from which an image is a match. Null leaves it to the marks."""
+    recall: Annotated[float, Field(gt=0, le=1)] | None = None
+    """In place of a cutoff: keep it low enough for the matches to probably hold this share."""
     filters: Filters | None = None
     """Replaces the search's own filters."""
     deleted: Literal[False] | None = None
@@ -131,7 +151,7 @@ class NewMarks(Request):
     """For some ids in `yes`, the part or parts of the picture that are meant."""
     by: Name | None = None
     """Who marks. The default is the login name under which the server runs."""
-    origin: Literal["results", "suggestions", "rest", "stack"] = "results"
+    origin: Literal["results", "suggestions", "audit", "rest", "stack"] = "results"
     """How the images were chosen."""
     action: Action | None = None
     """A random key of your own. However often it is sent, it is done once, and it can be undone."""
@@ -154,6 +174,10 @@ class ResultsRequest(Filtered):
     """Give each event once, as a stack."""
     progress: bool = False
     """Add the progress, to save a request."""
+
+
+class AuditRequest(Filtered):
+    count: Annotated[int, Field(ge=1, le=MOST_DRAWS)] = 100
 
 
 class EventRequest(Filtered):

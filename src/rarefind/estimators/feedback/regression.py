@@ -4,9 +4,9 @@ The prior mean is the query's score, which is near 0 for most images since the c
 So the model moves smoothly away from the query as marks arrive, and needs neither kind of mark.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -19,7 +19,8 @@ from rarefind.estimators.moments import row_blocks
 
 NOISE = 0.7
 NOISE_FACTORS = np.array([0.25, 0.5, 1, 2, 4])
-MOST_ANCHORS = 1024
+MOST_ANCHORS = 256
+"""It bounds a round's time. For 2,500 marks, four times as many gain under 0.01 of precision."""
 MOST_POINTS_WEIGHED = 128
 WEIGHING_NOISE = 0.5
 """The factor that clean marks usually choose."""
@@ -68,6 +69,8 @@ class Posterior:
     training: TrainingSet
     leverage: Doubles
     """For each point of the training set, how far its fitted value follows its own label."""
+    links: Floats
+    """The kernel between those points and the anchors."""
 
     def covariance(self, points: Points, duals: Points) -> Doubles:
         links = self._links(points)
@@ -89,9 +92,15 @@ class Posterior:
         return replace(self.model, weights=adjusted).extended(points, duals, weights)
 
     def held_out_scores(self, model: Model) -> Floats:
-        """The score that `model` would give each point of the training set, were it not marked."""
+        """The score that `model` would give each point of the training set, were it not marked.
+
+        `model` is this one's own, perhaps with pseudo-positives.
+        """
         points, labels = self.training.points, self.training.relevant
-        held_out = labels - (labels - _fitted(model, points)) / (1 - self.leverage)
+        others = np.r_[: self.anchors.start, self.anchors.stop : len(model.weights)]
+        rest = replace(model, duals=model.duals[others], weights=model.weights[others])
+        fitted = _fitted(rest, points) + self.links @ model.weights[self.anchors]
+        held_out = labels - (labels - fitted) / (1 - self.leverage)
         return model.emphasised(points, (held_out - model.text_scores(points)).astype(np.float32))
 
     def _links(self, points: Points) -> Floats:
@@ -138,23 +147,24 @@ def _weighed(prior: Model, training: TrainingSet) -> Model:
 
 
 def regress(prior: Model, training: TrainingSet) -> Posterior:
-    """Exact for up to MOST_ANCHORS points. More are all fitted, through that many anchors."""
+    """Exact for up to MOST_ANCHORS points. More are all fitted, through some of them."""
     points = training.points
     residuals = training.relevant.astype(np.float64) - _fitted(prior, points)
     anchors = _anchor_rows(training)
     duals = prior.spaces.duals(points[anchors])
-    gram = prior.spaces.kernel(points[anchors], duals).astype(np.float64)
+    links = np.empty((len(points), len(anchors)), np.float32)
+    for block in row_blocks(*links.shape):
+        links[block] = prior.spaces.kernel(points[block], duals)
+    gram = links[anchors].astype(np.float64)
     if not len(points):
         weights, precision, leverage = residuals, gram, residuals
     elif len(anchors) == len(points):
         weights, precision, leverage = _exact(gram, residuals, training.noise())
     else:
-        weights, precision, leverage = _projected(
-            gram, partial(prior.spaces.kernel, duals=duals), points, residuals, training.noise()
-        )
+        weights, precision, leverage = _projected(gram, links, residuals, training.noise())
     model = prior.extended(points[anchors], duals, weights, training.known[anchors])
     own = slice(len(prior.weights), len(model.weights))
-    return Posterior(model, own, precision, training, leverage)
+    return Posterior(model, own, precision, training, leverage, links)
 
 
 def _fitted(model: Model, points: Points) -> Doubles:
@@ -163,51 +173,59 @@ def _fitted(model: Model, points: Points) -> Doubles:
 
 
 def _exact(gram: Doubles, residuals: Doubles, noise: Doubles) -> tuple[Doubles, Doubles, Doubles]:
-    """Solve with the noise scaled as the leave-one-out errors ask: slips and vague concepts
-    raise it, and clean marks lower it."""
+    """The anchors' weights, G, and the leverages, where every point is an anchor."""
     scale = noise**-0.5
     values, vectors = np.linalg.eigh(gram * np.outer(scale, scale))
     vectors *= scale[:, None]
     inverses = 1 / (values[:, None] + NOISE_FACTORS)
     errors = vectors @ (inverses * (residuals @ vectors)[:, None]) / (vectors**2 @ inverses)
-    likelihood = -len(gram) / 2 * np.log((errors**2).sum(axis=0) + 1e-12)
-    factor = np.exp(
-        np.average(np.log(NOISE_FACTORS), weights=np.exp(likelihood - likelihood.max()))
-    )
+    factor = _noise_factor(errors)
     precision = (vectors / (values + factor)) @ vectors.T
     return precision @ residuals, precision, 1 - np.diag(precision) * noise * factor
 
 
 def _projected(
-    gram: Doubles,
-    to_anchors: Callable[[Points], Floats],
-    points: Points,
-    residuals: Doubles,
-    noise: Doubles,
+    gram: Doubles, links: Floats, residuals: Doubles, noise: Doubles
 ) -> tuple[Doubles, Doubles, Doubles]:
-    """Ridge regression on the span of the anchors (Rasmussen and Williams, section 8.3.4)."""
-    basis = np.linalg.inv(np.linalg.cholesky(gram + 1e-3 * np.eye(len(gram)))).T
-    features = np.empty((len(points), len(gram)), np.float32)
-    for block in row_blocks(*features.shape):
-        features[block] = to_anchors(points[block]) @ basis.astype(np.float32)
-    features *= (noise**-0.5)[:, None]
-    identity = np.eye(len(gram))
-    spread = np.linalg.inv(features.T @ features + identity)
-    weights = basis @ spread @ ((residuals * noise**-0.5).astype(np.float32) @ features)
-    leverage = np.vecdot(features @ spread.astype(np.float32), features)
-    return weights, basis @ (identity - spread) @ basis.T, leverage
+    """Likewise by ridge regression on the span of the anchors (Rasmussen and Williams, 8.3.4).
+
+    `links` is the kernel between each point and each anchor.
+    """
+    scale = (noise**-0.5).astype(np.float32)
+    scaled = links * scale[:, None]
+    # A basis of the span that is orthonormal under the kernel and orthogonal on the points.
+    root = np.linalg.inv(np.linalg.cholesky(gram + 1e-2 * np.eye(len(gram))))
+    values, turn = np.linalg.eigh(root @ (scaled.T @ scaled) @ root.T)
+    basis = root.T @ turn
+    features, values = scaled @ basis.astype(np.float32), values.clip(0)
+    targets = residuals.astype(np.float32) * scale
+    moments, squares = targets @ features, features**2
+    inverses = (1 / (values[:, None] + NOISE_FACTORS)).astype(np.float32)
+    misses = targets[:, None] - features @ (inverses * moments[:, None])
+    shrinkage = 1 / (values + _noise_factor(misses / (1 - squares @ inverses) / scale[:, None]))
+    precision = (basis * (values * shrinkage)) @ basis.T
+    return basis @ (shrinkage * moments), precision, squares @ shrinkage.astype(np.float32)
+
+
+def _noise_factor(errors: Doubles) -> float:
+    """From the leave-one-out errors under each of NOISE_FACTORS: slips and vague concepts raise
+    the noise, and clean marks lower it."""
+    likelihood = -len(errors) / 2 * np.log((errors**2).sum(axis=0) + 1e-12)
+    weights = np.exp(likelihood - likelihood.max())
+    return float(np.exp(np.average(np.log(NOISE_FACTORS), weights=weights)))
 
 
 def _anchor_rows(training: TrainingSet) -> Rows:
     """An even spread of the yes points, and the no points that look most like them."""
-    if len(training.points) <= MOST_ANCHORS:
+    count = max(MOST_ANCHORS, 2 * math.isqrt(len(training.points)))  # Labels by the ten thousand.
+    if len(training.points) <= count:
         return np.arange(len(training.points))
     yes, no = np.flatnonzero(training.relevant), np.flatnonzero(~training.relevant)
-    room = min(len(yes), max(MOST_ANCHORS // 2, MOST_ANCHORS - len(no)))
+    room = min(len(yes), max(2 * count // 3, count - len(no)))
     yes = yes[np.linspace(0, len(yes) - 1, room).astype(np.int64)]
     vectors = training.points.centred.main
     likeness = (vectors @ unit_rows(vectors[yes]).sum(axis=0))[no]
     # Half of the no anchors are the hardest; the others stand for all the rest.
-    hard, easy = np.split(no[np.argsort(-likeness, kind="stable")], [(MOST_ANCHORS - room) // 2])
-    spread = np.linspace(0, len(easy) - 1, MOST_ANCHORS - room - len(hard)).astype(np.int64)
+    hard, easy = np.split(no[np.argsort(-likeness, kind="stable")], [(count - room) // 2])
+    spread = np.linspace(0, len(easy) - 1, count - room - len(hard)).astype(np.int64)
     return np.sort(np.concatenate([yes, hard, easy[spread]]))

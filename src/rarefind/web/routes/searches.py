@@ -48,8 +48,8 @@ def change_search(photos: Photos, key: Key, change: schemas.SearchChange) -> Sea
         search.save(change.name)
     elif change.filters is not None:
         photos.browser.set_filters(key, change.filters.checked(photos, key))
-    if "cutoff" in change.model_fields_set:
-        search.set_cutoff(change.cutoff)
+    if {"cutoff", "recall"} & change.model_fields_set:
+        search.set_cutoff(change.cutoff, recall=change.recall)
     return photos.browser.info(search.key, limits.EXAMPLES)
 
 

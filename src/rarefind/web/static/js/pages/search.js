@@ -14,7 +14,7 @@ import { deleteConcept, nameSearch, restoreConcept } from "../search/naming.js";
 import { outbox } from "../search/outbox.js";
 import { Panel } from "../search/panel.js";
 import { carryFilters } from "../search/start.js";
-import { VIEWS, emptyView, isStacked, showTabCounts, tabs } from "../search/views.js";
+import { VIEWS, canRejectRest, emptyView, isStacked, showTabCounts, tabs } from "../search/views.js";
 import { preference } from "../session.js";
 import { button } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
@@ -59,11 +59,13 @@ class SearchPage {
       remove: () => deleteConcept(this.#search, this.#reloadSearch),
       export: () =>
         openExport(this.#search, { filters: this.#gallery.filters, shown: this.#shownMatches() }),
-      setCutoff: this.#setCutoff,
+      setCutoff: (cutoff) => this.#setCutoff({ cutoff }),
+      setRecall: (recall) => this.#setCutoff({ recall }),
+      filters: () => this.#gallery.filters,
     };
     const loadFrames = ({ id }) => this.#ask("/event", { id });
     this.#gallery = new Gallery({ marks, signal, loadFrames, restack: actions.update });
-    this.#panel = new Panel(actions);
+    this.#panel = new Panel(search.key, actions);
     this.#bar = new ActionBar(actions);
     const { grid, tools, chips } = this.#gallery;
     const forNarrow = h(
@@ -162,10 +164,11 @@ class SearchPage {
       );
       if (isFirst) {
         [this.#isStale, this.#ranked] = [false, reply.progress];
-        this.#marks.origin = view === "teach" ? "suggestions" : "results";
+        this.#marks.origin = { teach: "suggestions", audit: "audit" }[view] ?? "results";
         this.#showProgress(reply.progress);
       }
-      return reply.results;
+      // The model's opinion would sway an audit's answers.
+      return reply.results.map((hit) => (view === "audit" ? { ...hit, probability: null } : hit));
     };
     const empty = () => (this.#ranked.images ? emptyView(view, this.#ranked) : emptyCollection());
     await grid.show({ load, empty });
@@ -176,7 +179,7 @@ class SearchPage {
 
   /** The unmarked tiles that have been seen, or null in a view where they cannot be rejected. */
   #rest() {
-    if (!isStacked(this.#view)) return null;
+    if (!canRejectRest(this.#view)) return null;
     const { tiles, isReplacing } = this.#gallery.grid;
     return isReplacing ? [] : tiles.filter((tile) => tile.wasSeen && tile.verdict === null);
   }
@@ -206,12 +209,13 @@ class SearchPage {
     else if (ids.length) this.#update();
   }
 
-  #setCutoff = reporting(async (cutoff) => {
-    await send("PATCH", searchPath(this.#search.key), { cutoff }).catch((error) => {
+  #setCutoff = reporting(async (change) => {
+    await send("PATCH", searchPath(this.#search.key), change).catch((error) => {
       this.#panel.revertCutoff();
       throw new Error(`The cutoff was not saved. ${error.message}`);
     });
     await this.#reloadSearch();
+    this.#loadProgress();
     if (this.#view === "matches") await this.#update({ takeFocus: false });
   });
 

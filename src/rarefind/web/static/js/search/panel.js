@@ -7,6 +7,7 @@ import { openDialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { counted, number, searchName } from "../ui/format.js";
 import { toast } from "../ui/toast.js";
+import { AuditSection } from "./audit.js";
 import { Histogram } from "./histogram.js";
 
 const EXAMPLES_SHOWN = 4;
@@ -40,10 +41,12 @@ export class Panel {
   #actions = h("section.actions");
   #automatic;
   #histogram;
+  #audit;
   #do;
 
-  /** `actions` has name, remove, export and setCutoff. */
-  constructor(actions) {
+  /** `actions` has name, remove, export and setCutoff, and those of an audit. */
+  constructor(key, actions) {
+    this.#audit = new AuditSection(key, actions);
     this.#do = actions;
     this.#histogram = new Histogram(actions.setCutoff);
     this.#automatic = button("Automatic", () => actions.setCutoff(null), {
@@ -57,6 +60,7 @@ export class Panel {
       this.#query,
       this.#actions,
       this.#counts,
+      this.#audit.element,
       h(
         "section",
         {},
@@ -103,12 +107,10 @@ export class Panel {
     this.#histogram.show();
   }
 
-  showProgress({ marked, remaining, histogram, cutoff_is_chosen: isChosen }) {
-    const { estimate, low, high } = remaining;
-    const share = marked.yes / (marked.yes + estimate || 1);
-    const outlook = !marked.yes
-      ? "Mark a few pictures yes or no. The results and this guess improve with each."
-      : `Likely ${low === high ? number(low) : `${number(low)} to ${number(high)}`} more to find.`;
+  showProgress({ marked, remaining, histogram, cutoff_is_chosen: isChosen, audit }) {
+    const { estimate, low, high, state, done, advice } = remaining;
+    const hasCount = ["searching", "all found"].includes(state);
+    const range = low === high ? number(low) : `${number(low)} to ${number(high)}`;
     fill(
       this.#counts,
       h(
@@ -118,11 +120,18 @@ export class Panel {
           number(marked.yes),
           marked.events < marked.yes ? `found, in ${counted(marked.events, "event")}` : "found",
         ),
-        statistic(`≈ ${number(estimate)}`, "remaining"),
+        hasCount && statistic(`≈ ${number(estimate)}`, "remaining"),
       ),
-      h("progress", { value: share, "aria-label": "Share found" }),
-      h("p.muted", {}, outlook),
+      hasCount && [
+        h("progress", {
+          value: marked.yes / (marked.yes + estimate || 1),
+          "aria-label": "Share found",
+        }),
+        h("p.muted", {}, `Likely ${range} more to find.`),
+      ],
+      h(done ? "p.verdict" : "p", { role: "status" }, advice),
     );
+    this.#audit.show(audit);
     this.#automatic.hidden = !isChosen;
     this.#histogram.show(histogram);
   }

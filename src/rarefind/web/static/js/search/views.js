@@ -36,23 +36,33 @@ export const VIEWS = {
     about: "Marks that the other marks speak against",
     empty: ["No doubts", "A mark that looks like a slip beside the others would show up here."],
   },
+  audit: {
+    label: "Audit",
+    about: "A random sample, to check the search",
+    empty: ["Nothing to answer", "An audit's pictures come here, and its figures in the panel."],
+  },
 };
 
 export const isStacked = (view) => ["best", "teach", "matches"].includes(view);
+
+export const canRejectRest = (view) => isStacked(view) || view === "audit";
 
 export function tabs(current) {
   return Object.entries(VIEWS).map(([view, { label, about }], index) => {
     const link = { href: href({ ...currentRoute(), view }), title: `${about} (${index + 1})` };
     return h(
       "a.tab",
-      { ...link, "aria-current": view === current && "page" },
+      { ...link, "aria-current": view === current && "page", hidden: view === "audit" && view !== current },
       label,
       h("span.count", { "data-view": view }),
     );
   });
 }
 
-export function showTabCounts(element, { marked: { yes, no }, doubted }) {
+export function showTabCounts(element, { marked: { yes, no }, doubted, audit }) {
+  const auditCount = element.querySelector("[data-view=audit]");
+  auditCount.textContent = number(audit?.unanswered ?? 0);
+  auditCount.parentElement.hidden = !audit?.unanswered && !auditCount.parentElement.ariaCurrent;
   for (const [view, count] of Object.entries({ yes, no, doubted }))
     element.querySelector(`[data-view=${view}]`).textContent = number(count);
 }
