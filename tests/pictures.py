@@ -24,6 +24,14 @@ def picture_bytes(seed, size=(96, 64), taken=None, camera=None, caption=None, fo
     return file.getvalue()
 
 
+def save_document(path, seeds, size=(96, 64), **options):
+    """A TIFF or a PDF, as its name says, with a page for each seed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    first, *others = (picture(seed, size) for seed in seeds)
+    first.save(path, save_all=True, append_images=others, **options)
+    return path
+
+
 def save_picture(path, seed, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(picture_bytes(seed, **options))

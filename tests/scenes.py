@@ -56,6 +56,36 @@ def save_frames(folder, scene, animals, first=0, **conditions):
     return truth
 
 
+def save_clip(path, frames, rate=10, codec="libx264", turn=0, metadata=None, **options):
+    """`turn` is how far a player must turn it anticlockwise."""
+    import av
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(path, "w") as clip:
+        clip.metadata.update(metadata or {})
+        quiet = {"x265-params": "log-level=none"} if codec == "libx265" else {}
+        stream = clip.add_stream(codec, rate=rate, options=quiet | options)
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        if codec not in ("libx264", "libx265"):
+            stream.codec_context.bit_rate = 4_000_000
+        if turn:
+            stream.set_display_rotation(turn)
+        for number, image in enumerate(frames):
+            if number == 0:
+                stream.codec_context.width, stream.codec_context.height = image.size
+            clip.mux(stream.encode(av.VideoFrame.from_image(image)))
+        clip.mux(stream.encode())
+    return path
+
+
+def visit(scene, seconds, arrival, rate=10, **conditions):
+    """The frames of a still scene, in which an animal stays for one second."""
+    empty = [frame(scene, shot, **conditions) for shot in range(7)]
+    animal = frame(scene, 0, [WALK[1]], **conditions)
+    times = (n / rate for n in range(seconds * rate))
+    return [animal if 0 <= t - arrival < 1 else empty[int(t * rate) % 7] for t in times]
+
+
 def walk(count, empty=0):
     return [[place] for place in WALK[:count]] + [[]] * empty
 

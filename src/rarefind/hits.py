@@ -7,7 +7,8 @@ from html import escape
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from rarefind.errors import RarefindError
-from rarefind.media.sources import open_file
+from rarefind.media.place import Place
+from rarefind.media.sources import File
 from rarefind.results.results import Hit
 
 if TYPE_CHECKING:
@@ -55,11 +56,12 @@ def _figure(hit: Hit) -> str:
     from rarefind.exchange.formats.cells import printable
 
     title = printable(hit.path or hit.id)
+    name = ", ".join(filter(None, [os.path.basename(title), str(Place(hit.page, hit.time))]))
     verdict = {True: "marked yes", False: "marked no", None: f"{hit.probability:.0%}"}[hit.mark]
     return (
         f'<figure title="{escape(title)}" style="margin:0;width:{_THUMBNAIL_SIDE}px">'
         f'{_picture(hit)}<figcaption style="font-size:12px;overflow-wrap:anywhere">'
-        f"{escape(os.path.basename(title))}<br>{verdict}</figcaption></figure>"
+        f"{escape(name)}<br>{verdict}</figcaption></figure>"
     )
 
 
@@ -69,11 +71,10 @@ def _picture(hit: Hit) -> str:
     if hit.path is None:
         return ""
     try:
-        with open_file(hit.path) as file:
-            jpeg = base64.b64encode(thumbnail(file, _THUMBNAIL_SIDE)).decode()
+        small = thumbnail(File(hit.path), _THUMBNAIL_SIDE, Place(hit.page, hit.time))
     except (OSError, RarefindError):
         return "<em>The picture cannot be read.</em>"
-    outline = ""
+    jpeg, outline = base64.b64encode(small).decode(), ""
     if hit.box:
         left, top, right, bottom = hit.box
         outline = (

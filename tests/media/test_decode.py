@@ -17,7 +17,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from rarefind.errors import UnreadableImageError
 from rarefind.media.decode import decode
-from rarefind.media.formats import IMAGE_SUFFIXES, UNSUPPORTED
+from rarefind.media.formats import IMAGE_SUFFIXES
 from rarefind.media.thumbnails import thumbnail
 
 FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP", "JPEG2000", "PPM"]
@@ -121,7 +121,7 @@ def test_a_rotated_picture_comes_upright(scene, format, orientation):
     assert difference(picture.image, upright) < 4
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF"])
+@pytest.mark.parametrize("format", TAGGED_FORMATS)
 def test_the_digest_follows_pixels_and_not_tags(scene, format):
     digest = decoded(saved(scene, format)).pixel_digest
     for orientation in (1, 3, 6, 8):
@@ -191,6 +191,24 @@ def test_measurements_are_stretched_to_show(dtype, low, high):
     assert np.abs(np.asarray(decoded(tiff(ramp)).image)[0, :, 0] - np.arange(256)).max() <= 1
 
 
+@pytest.mark.parametrize(
+    ("dtype", "low", "stray"),
+    [
+        ("u2", 51300, 0),
+        ("u2", 2000, 65535),
+        ("i2", 300, -32768),
+        ("f4", 10, -9999),
+        ("f4", 10, -3e38),
+    ],
+)
+@pytest.mark.parametrize("spoilt", [np.s_[7, 9], np.s_[:, 5], np.s_[:37]])
+def test_dead_pixels_and_no_data_do_not_blank_measurements(dtype, low, stray, spoilt):
+    values = np.tile(low + np.arange(256), (64, 1)).astype(dtype)
+    expected = np.asarray(decoded(tiff(values), 16).image, int)
+    values[spoilt] = stray
+    assert np.abs(np.asarray(decoded(tiff(values), 16).image) - expected)[-4:, 3:].max() <= 5
+
+
 def test_missing_measurements_are_black():
     values = np.array([[np.nan, 0.2, 1.0, np.inf]], dtype="f4")
     assert np.asarray(decoded(tiff(values)).image)[0, :, 0].tolist() == [0, 51, 255, 255]
@@ -230,6 +248,41 @@ def test_time_and_camera_are_read(scene, format):
     )
     picture = decoded(saved(scene, format, exif=tags))
     assert (picture.taken, picture.camera) == (datetime(2021, 5, 6, 7, 8, 9), "NIKON D90")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2021-05-06T19:08:00+02:00",
+        "2021/05/06 19:08",
+        "2021: 5: 6 19: 8: 0",
+        "2021:5:6 7:08:00 PM",
+        "2021:05:06:19:08:00",
+        "20210506190800",
+        "Thu May 06 19:08:00 2021",
+    ],
+)
+def test_dates_are_read_as_cameras_write_them(scene, text):
+    picture = decoded(saved(scene, "JPEG", exif=exif(DateTimeOriginal=text)))
+    assert picture.taken == datetime(2021, 5, 6, 19, 8)
+
+
+@pytest.mark.parametrize(
+    ("tags", "counts"),
+    [({}, False), ({"Model": "Trap"}, True), ({"Model": "Scanner", "Software": "Scan 9"}, False)],
+)
+def test_the_time_saved_counts_only_if_a_camera_saved_it(scene, tags, counts):
+    picture = decoded(saved(scene, "JPEG", exif=exif(DateTime="2021:05:06 07:08:09", **tags)))
+    assert (picture.taken is not None) == counts
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("second", [0, 9])
+def test_a_reconyx_date_is_read_in_either_byte_order(scene, order, second):
+    tags = Image.Exif()
+    time = struct.pack(order + "6H", second, 8, 7, 5, 6, 2021)
+    tags.get_ifd(IFD.Exif)[Base.MakerNote] = b"\x01\xf1" + bytes(20) + time
+    assert decoded(saved(scene, "JPEG", exif=tags)).taken == datetime(2021, 5, 6, 7, 8, second)
 
 
 @pytest.mark.parametrize("time", ["0000:00:00 00:00:00", "    :  :     :  :  ", "yesterday"])
@@ -285,8 +338,18 @@ def test_a_png_with_a_long_edit_history_is_read(scene):
 @pytest.mark.parametrize("kept", [0.02, 0.5, 0.9])
 def test_a_truncated_file_is_refused(scene, format, kept):
     content = saved(scene, format)
+    kept = min(kept, 0.6) if format == "JPEG" else kept
     with pytest.raises(UnreadableImageError, match="damaged"):
         decoded(content[: int(kept * len(content))])
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("padding", [b"", b"\0" * 40, b"\xff" * 40])
+@pytest.mark.parametrize("lost", [2, 300])
+def test_a_jpeg_that_stops_a_little_early_is_read(scene, progressive, padding, lost):
+    large = scene.resize((1200, 800))
+    content = saved(large, "JPEG", progressive=progressive, exif=exif(Orientation=3))
+    assert difference(decoded(content[:-lost] + padding).image, large.rotate(180)) < 5
 
 
 @pytest.mark.parametrize(
@@ -346,18 +409,12 @@ def test_threads_do_not_disturb_one_another(scene):
 
 def test_a_thumbnail_is_upright_small_and_without_tags(scene):
     content = saved(scene, "JPEG", exif=exif(Orientation=6, Artist="Someone"), comment="private")
-    jpeg = thumbnail(io.BytesIO(content), 60)
+    jpeg = thumbnail(content, 60)
     image = Image.open(io.BytesIO(jpeg))
     assert (image.format, image.size) == ("JPEG", (40, 60))
     assert difference(image, scene.transpose(Image.Transpose.ROTATE_270)) < 6
     assert b"Someone" not in jpeg
     assert b"private" not in jpeg
-
-
-def test_video_and_raw_are_named():
-    assert "video" in UNSUPPORTED[".mp4"]
-    assert "RAW" in UNSUPPORTED[".nef"]
-    assert not IMAGE_SUFFIXES & UNSUPPORTED.keys()
 
 
 def read(path, side=64):

@@ -5,6 +5,7 @@ import io
 import os
 
 import numpy as np
+import pytest
 from PIL import ExifTags, Image
 
 from rarefind import Collection
@@ -28,11 +29,13 @@ def test_bad_files_are_reported_and_shift_no_other_result(photos, folder, tmp_pa
         expected = dict(zip(clean.ids, clean.vectors().tolist(), strict=True))
     whole = picture_bytes(9)
     bad = {
-        "0-cut.jpg": (whole[:-200], "incomplete"),
+        "0-cut.jpg": (whole[:-700], "incomplete"),
         "1-empty.png": (b"", "empty"),
         "1-page.jpg": (b"<html></html>", "not a supported picture"),
-        "2-preallocated.jpg": (whole[:-200] + bytes(200), "incomplete"),
+        "2-preallocated.jpg": (whole[:-700] + bytes(20), "incomplete"),
         "clip.MP4": (b"video", "video"),
+        "layers.psd": (b"8BPS", "not supported"),
+        "report.pdf": (b"%PDF-1.4", "damaged"),
         "shot.cr2": (b"raw", "RAW"),
     }
     for name, (content, _) in bad.items():
@@ -52,6 +55,32 @@ def test_every_real_file_is_indexed_and_has_a_thumbnail(photos, data):
     assert photos.index(data / "formats").skipped == []
     assert all(path in photos for path in paths)
     assert max(Image.open(io.BytesIO(photos.thumbnail(paths[0], 96))).size) == 96
+
+
+def test_real_clips_raws_and_documents_are_indexed_upright(photos, data):
+    expected = {
+        "06260042.AVI": (640, 360, None),
+        "3small.pdf": (556, 593, None),
+        "Nikon_uncompressed.nef": (869, 593, "2021-01-11 11:18:19"),
+        "Sony ILCE-7M3 (A7M3).mts": (1920, 1080, "2019-04-24 22:24:00"),
+        "bench.jxl": (606, 500, None),
+        "canon_eos_6d.dng": (1224, 816, "2019-06-06 07:29:51"),
+        "ccitt.pdf": (1700, 2200, None),
+        "mp42-hvc1.mp4": (464, 848, "2023-09-22 16:35:02"),
+        "sideways movie.mov": (480, 640, "2012-05-09 14:46:38"),
+    }
+    assert photos.index(data / "media").skipped == []
+    for name, (width, height, taken) in expected.items():
+        (image,) = photos.describe(data / "media" / name)
+        assert (image.width, image.height, image.taken and str(image.taken)) == (
+            width,
+            height,
+            taken,
+        )
+    for image in photos.describe(photos.ids):
+        shown = Image.open(io.BytesIO(photos.thumbnail(image.id, 400)))
+        assert shown.width / shown.height == pytest.approx(image.width / image.height, rel=0.03)
+        assert ((np.asarray(shown) > 10) & (np.asarray(shown) < 245)).mean() > 0.08
 
 
 def test_one_photo_gives_nearly_one_vector_however_it_is_stored(data):

@@ -1,20 +1,15 @@
-"""Events: bursts of frames from one camera, and near-duplicates, each counted as one sighting."""
+"""Events: bursts of frames from one camera, clips and near-duplicates, each one sighting."""
 
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rarefind.common.arrays import Doubles, Mask, Rows, RowsLike
-from rarefind.store import Snapshot, Store
+from rarefind.catalog.links import Links, Pairs
+from rarefind.common.arrays import Mask, Rows, RowsLike
+from rarefind.store import Snapshot, Store, shots
 
-BURST_GAP_SECONDS = 10
-LONGEST_BURST_SECONDS = 120
-"""A time-lapse never pauses, and must not become a single event."""
-_NEIGHBOURS = 4
-_ROWS_AT_ONCE = 65536
-
-Pairs = NDArray[np.int64]
+LONGEST_EVENT_SECONDS = 120
+"""A time-lapse or a long clip never pauses, and must not become a single event."""
 
 
 class Events:
@@ -32,7 +27,9 @@ class Events:
         cache = store.cache.stamped(*self._snapshot.version)
         if saved := cache.load("events"):
             return np.asarray(saved["leaders"])
-        leaders = _leaders(store, count)
+        leaders = _leaders(store)[:count]
+        is_later = leaders >= count  # Led by an image that came after the snapshot.
+        leaders[is_later] = np.flatnonzero(is_later)
         if store.settings.version == self._snapshot.version:  # Or files have moved meanwhile.
             cache.save("events", {"leaders": leaders})
         return leaders
@@ -53,7 +50,8 @@ class Events:
     def in_order(self, row: int, allowed: Mask) -> Rows:
         """The allowed rows of one image's event, oldest first."""
         (rows,) = self.members([row], allowed)
-        moments = [(image.taken or "~", image.id) for image in self._store.images.records(rows)]
+        images = self._store.images.records(rows)
+        moments = [(image.seconds or 0, image.taken or "~", image.id) for image in images]
         return rows[sorted(range(len(rows)), key=moments.__getitem__)]
 
     @cached_property
@@ -61,77 +59,36 @@ class Events:
         return self.leaders.argsort(kind="stable")
 
 
-def _leaders(store: Store, count: int) -> Rows:
-    places: dict[tuple[bytes, str | None], int] = {}
-    rows, ids, place, seconds, sketches = [], [], [], [], bytearray()
-    for start in range(0, count, _ROWS_AT_ONCE):
-        shots = store.images.shots(start, min(start + _ROWS_AT_ONCE, count))
-        for row, image_id, directory, camera, taken, sketch in shots:
-            rows.append(row)
-            ids.append(image_id)
-            place.append(places.setdefault((directory, camera), len(places)))
-            seconds.append(taken)
-            sketches += sketch
-    leaders = np.arange(count)
-    if len(rows) > 1:
-        times = np.array(seconds, dtype=float)
-        order = np.lexsort((np.array(ids, bytes), times))  # Not the order of indexing.
-        pixels = np.frombuffer(sketches, np.uint8).reshape(len(rows), -1)[order]
-        times, members = times[order], np.array(rows)[order]
-        pairs = burst_pairs(np.array(place)[order], times), duplicate_pairs(pixels, times)
-        leaders[members] = members[_first_of_group(np.hstack(pairs), len(rows))]
+def _leaders(store: Store) -> Rows:
+    cache = store.cache.stamped(store.settings.version.lineage)
+    before = Links(**saved) if (saved := cache.load("links")) else Links.none()
+    with store.database.reading():
+        links = before.updated(store.database)
+        frames, clips, seconds = shots.later_frames(store.database)
+    if links is not before:
+        cache.save("links", vars(links))
+
+    # Earliest first, which is not the order of indexing.
+    order = np.lexsort((links.ranks, links.times))
+    starts = links.times[_first_of_group(links.bursts, order)]
+    pieces = (links.times - starts) // LONGEST_EVENT_SECONDS
+    bursts = links.bursts[:, np.equal(*pieces[links.bursts])]
+    leaders = _first_of_group(np.hstack([bursts, links.copies[:2]]), order)
+
+    pieces = np.stack([clips, seconds // LONGEST_EVENT_SECONDS])
+    _, firsts, piece = np.unique(pieces, axis=1, return_index=True, return_inverse=True)
+    leaders[frames] = np.where(pieces[1] == 0, clips, frames[firsts][piece.ravel()])
     return leaders
 
 
-def burst_pairs(places: Rows, times: Doubles) -> Pairs:
-    """Link each frame to the one just before it in the same place. An unknown time is NaN."""
-    order = np.lexsort((times, places))
-    times = times[order]
-    follows = (np.diff(times) <= BURST_GAP_SECONDS) & (np.diff(places[order]) == 0)
-    burst_start = np.maximum.accumulate(np.arange(len(times)) * np.r_[False, ~follows])
-    follows &= np.diff(np.floor((times - times[burst_start]) / LONGEST_BURST_SECONDS)) == 0
-    return np.stack([order[:-1][follows], order[1:][follows]])
-
-
-def duplicate_pairs(sketches: NDArray[np.uint8], times: Doubles) -> Pairs:
-    """Link pictures whose 8 x 8 sketches agree in every cell, unless they were taken apart.
-
-    Vectors would not do: to an encoder, a frame with a small animal is a near-duplicate of the
-    empty one. The tolerance follows the contrast, so that night frames and pages stay apart.
-    """
-    from scipy.spatial import KDTree
-
-    quarters = sketches.reshape(-1, 2, 4, 2, 4, 3).mean(axis=(2, 4), dtype=np.float32)
-    outline = quarters.reshape(len(sketches), -1)
-    outline -= 0.75 * outline.mean(axis=1, keepdims=True)  # Exposure matters less than layout.
-    outline, first_alike, alike = np.unique(outline, axis=0, return_index=True, return_inverse=True)
-    tree = KDTree(outline)
-    # Asking in the tree's own order is quicker, and `eps` gives up only on distant neighbours.
-    _, nearest = tree.query(
-        outline[tree.indices], _NEIGHBOURS, eps=1, distance_upper_bound=8, workers=-1
-    )
-    asked, rank = np.nonzero(nearest < len(outline))
-    close = first_alike[np.stack([tree.indices[asked], nearest[asked, rank]])]
-    candidates = np.hstack([close, [np.arange(len(alike)), first_alike[alike]]])
-    is_apart = np.abs(times[candidates[0]] - times[candidates[1]]) > 1
-    candidates = candidates[:, (candidates[0] != candidates[1]) & ~is_apart]
-    parts = np.array_split(candidates, 1 + candidates.shape[1] // _ROWS_AT_ONCE, axis=1)
-    return np.hstack([part[:, _look_alike(*sketches[part])] for part in parts])
-
-
-def _look_alike(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> Mask:
-    difference = first.astype(np.float32) - second
-    difference -= 0.75 * difference.mean(axis=1, keepdims=True)
-    contrast = first.reshape(len(first), 64, 3).std(axis=1).mean(axis=1)
-    alike: Mask = np.abs(difference).max(axis=1) <= 2 + 0.12 * contrast
-    return alike
-
-
-def _first_of_group(pairs: Pairs, count: int) -> Rows:
+def _first_of_group(pairs: Pairs, order: Rows) -> Rows:
+    """For each row, the first in this order of all that are linked with it."""
+    if not pairs.size:
+        return np.arange(len(order))
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    links = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(count, count))
+    links = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(len(order),) * 2)
     groups = connected_components(links, directed=False)[1]
-    firsts: Rows = np.unique(groups, return_index=True)[1][groups]
+    firsts: Rows = order[np.unique(groups[order], return_index=True)[1]][groups]
     return firsts

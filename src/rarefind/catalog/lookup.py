@@ -2,14 +2,18 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rarefind.errors import InvalidInputError, NotFoundError
+from rarefind.media.place import Place
 from rarefind.media.sources import File, PathLike, spellings, stamp_of
 from rarefind.store import Box, Store
 
+if TYPE_CHECKING:
+    from rarefind.media.picture import Picture
+
 ImageName = PathLike
-"""An id, or the path of an indexed file."""
+"""An id, or the path of an indexed file, which names its first page or frame."""
 ImageNames = ImageName | Iterable[ImageName]
 
 
@@ -34,6 +38,14 @@ def require_rows(store: Store, images: ImageNames) -> list[int]:
             f"{os.fspath(names[rows.index(None)])!r} is not the id or path of an indexed image."
         )
     return [row for row in rows if row is not None]
+
+
+def whole_files(store: Store, images: ImageNames) -> list[int]:
+    """`require_rows`, but a path names all of its file's pages or frames."""
+    names = as_list(images)
+    rows = require_rows(store, names)
+    by_path = [r for r, n, i in zip(rows, names, store.images.ids(rows), strict=True) if n != i]
+    return list(dict.fromkeys(rows + store.images.with_later(by_path).tolist()))
 
 
 def require_ids(store: Store, ids: Sequence[str]) -> list[int]:
@@ -81,6 +93,20 @@ def picture_path(store: Store, row: int) -> str:
     if path is None:
         raise NotFoundError(f"The image {image_id} has no picture file.")
     raise NotFoundError(f"{path} is offline, gone or edited since it was indexed.")
+
+
+def place_of(store: Store, row: int) -> Place:
+    return Place(*store.images.places([row])[0])
+
+
+def load_picture(store: Store, row: int, side: int, *, preview: bool = False) -> "Picture":
+    """An image's upright pixels, whether it is a picture, a page or a frame.
+
+    Both sides keep at least `side` pixels if they have them; or of a `preview`, the longer one.
+    """
+    from rarefind.media.load import load
+
+    return load(File(picture_path(store, row)), side, place_of(store, row), preview=preview)
 
 
 def checked_box(box: Iterable[float]) -> Box:

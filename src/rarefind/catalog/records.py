@@ -1,11 +1,12 @@
 """What a collection says about itself and its images."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
 from rarefind.catalog.events import Events
 from rarefind.common.arrays import RowsLike
+from rarefind.media.place import START, Place
 from rarefind.store import Snapshot, Store
 from rarefind.store.migrations import format_version
 
@@ -27,6 +28,8 @@ class ImageInfo:
     event: str
     """The id of one image of its event, the same for all of them."""
     metadata: dict[str, str]
+    place: Place = field(default=START, kw_only=True)
+    """Its page of a document, or its time into a clip."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ def describe(store: Store, events: Events, rows: RowsLike) -> list[ImageInfo]:
             image.camera,
             event,
             metadata,
+            place=Place(image.page, image.seconds),
         )
         for row, image, event, metadata in zip(
             rows,

@@ -87,7 +87,7 @@ def _tiling_is_agreed(photos: "Collection", folders: Sequence[str], ask: bool) -
 
 
 def _skipped_lines(skipped: "Sequence[Skipped]", limit: int) -> list[str]:
-    """A line for each file, with the rarer reasons first so that videos don't bury them."""
+    """A line for each file, with the rarer reasons first so that a common one doesn't bury them."""
     frequency = Counter(reason for _, reason in skipped)
     ordered = sorted(skipped, key=lambda file: frequency[file.reason])
     rest = Counter(reason for _, reason in ordered[limit:]).most_common(limit)

@@ -18,6 +18,7 @@ from rarefind.store import Box
 
 if TYPE_CHECKING:
     from distributed import Client
+    from PIL.Image import Image
 
     from rarefind.indexing.regions import TileCost
 
@@ -41,15 +42,25 @@ class ImageMethods(CollectionBase):
         return self._store.images.vectors("images")[rows]
 
     def describe(self, images: ImageNames) -> list[records.ImageInfo]:
-        """The paths, size, date, camera, event and metadata of some images."""
+        """The paths, place, size, date, camera, event and metadata of some images."""
         events = self._searchers.current.events
         return records.describe(self._store, events, require_rows(self._store, images))
 
     def event(self, image: ImageName) -> list[str]:
-        """The ids of all images in the same burst or set of near-duplicates, oldest first."""
+        """The ids of all images in the same burst, clip or set of near-duplicates, oldest first."""
         (row,), searcher = require_rows(self._store, image), self._searchers.current
         rows = searcher.events.in_order(row, searcher.snapshot.present)
         return self._store.images.ids(rows if len(rows) else [row])
+
+    def parts(self, image: ImageName) -> list[str]:
+        """The ids of all the pages or frames in an image's file, in order."""
+        images = self._store.images
+        return images.ids(images.parts(*require_rows(self._store, image)))
+
+    def picture(self, image: ImageName, side: int = 4096) -> "Image":
+        """An image's upright sRGB pixels, reduced only as far as keeps `side` on both sides."""
+        (row,) = require_rows(self._store, image)
+        return lookup.load_picture(self._store, row, side).image
 
     @contextmanager
     def open(self, image: ImageName) -> Iterator[BinaryIO]:
@@ -59,11 +70,10 @@ class ImageMethods(CollectionBase):
 
     def thumbnail(self, image: ImageName, side: int = 480) -> bytes:
         """A JPEG no larger than `side`. Once made, it is there even while the drive is offline."""
-        from rarefind.media.thumbnails import thumbnail
+        from rarefind.media.thumbnails import small_jpeg
 
         def make() -> bytes:
-            with self.open(image) as file:
-                return thumbnail(file, side)
+            return small_jpeg(lookup.load_picture(self._store, row, side, preview=True).image, side)
 
         (row,) = require_rows(self._store, image)
         return self._store.cache.content(f"thumbnails/{int(side)}/{row // 1000}/{row}.jpg", make)

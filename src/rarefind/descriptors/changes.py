@@ -19,6 +19,7 @@ from scipy.fft import dctn
 from scipy.spatial import KDTree
 
 from rarefind.common.arrays import Floats, Mask, Rows
+from rarefind.descriptors.banners import banner_rows
 
 Pixels = NDArray[np.uint8]
 Box = tuple[float, float, float, float]
@@ -49,7 +50,6 @@ PADDING = 0.25
 SMALLEST_BOX = 0.25
 LEAST_STRENGTH = 1.0
 """Weaker changes are noise: 2% of animals, and half of empty frames."""
-BANNER_HEIGHTS = (0.04, 0.1)
 
 
 def similar_frames(colour_sketches: Pixels) -> Rows:
@@ -135,7 +135,7 @@ def find_change(grey_sketches: Sequence[Pixels]) -> tuple[Box | None, float | No
         # Grass and water differ from the background in most frames, and an animal in few.
         distance, usual = distances[0], _quantile(distances, USUAL_QUANTILE)
     surprise = distance / (usual + NOISE_FLOOR)
-    surprise[_banner_rows(grey_sketches[0])] = 0
+    surprise[banner_rows(grey_sketches[0])] = 0
     surprise = ndimage.gaussian_filter(surprise, 2.0)
     strength = float(surprise.max())
     box = _padded_box(_main_blobs(surprise)) if strength > LEAST_STRENGTH else None
@@ -174,17 +174,6 @@ def _quantile(stack: Floats, share: float) -> Floats:
     below = int(place)
     values: Floats = ordered[below] + (place - below) * (ordered[below + 1] - ordered[below])
     return values
-
-
-def _banner_rows(grey_sketch: Pixels) -> Mask:
-    """Where a camera prints its clock: outer rows, as far as they hold much black or white."""
-    thinnest, thickest = (round(height * len(grey_sketch)) for height in BANNER_HEIGHTS)
-    is_printed = ((grey_sketch < 4) | (grey_sketch > 251)).mean(axis=1) > 0.25
-    is_banner = np.zeros(len(grey_sketch), bool)
-    for inward in slice(None), slice(None, None, -1):
-        height = np.flatnonzero(is_printed[inward][:thickest]).max(initial=0) + 2
-        is_banner[inward][: max(height, thinnest)] = True
-    return is_banner
 
 
 def _padded_box(pixels: Mask) -> Box:

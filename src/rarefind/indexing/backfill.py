@@ -1,6 +1,7 @@
 """Work on the files of images that are indexed already, which may be offline by now."""
 
 import functools
+import os
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -11,7 +12,7 @@ from rarefind.errors import RarefindError
 from rarefind.indexing.jobs import ChangeJob, Failure, RegionJob, SketchJob
 from rarefind.indexing.report import IndexReport
 from rarefind.indexing.workers import in_commits
-from rarefind.media.sources import File, is_folder, is_url
+from rarefind.media.sources import File, is_folder, is_placeholder, is_url
 from rarefind.store import Store
 
 Job = TypeVar("Job", RegionJob, SketchJob, ChangeJob)
@@ -25,6 +26,13 @@ def is_online(directory: str) -> bool:
         return False
 
 
+def _is_in_the_cloud(path: str) -> bool:
+    try:
+        return is_placeholder(os.stat(path))
+    except OSError:
+        return False
+
+
 class Backfill:
     """Finds the files, and notes which must wait for a later run."""
 
@@ -35,11 +43,12 @@ class Backfill:
         self.waiting_directories: set[str] = set()
 
     def file(self, row: int) -> File | None:
-        for path, stamp, *_, missing in self._store.files.of_images([row]):
+        for path, stamp, *_, missing, _ in self._store.files.of_images([row]):
             if missing or not stamp or not self._is_online(directory_of(path)):
                 continue
-            # Workers check an object's stamp themselves, which spares a request from here.
-            if file := File(path, stamp) if is_url(path) else intact_file(self._store, row):
+            if is_url(path):  # Workers check its stamp themselves, which spares a request here.
+                return File(path, stamp)
+            if (file := intact_file(self._store, row)) and not _is_in_the_cloud(file.path):
                 return file
         self.wait(row)
         return None

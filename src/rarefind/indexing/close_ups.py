@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from rarefind.catalog.lookup import place_of
 from rarefind.common.arrays import Rows
 from rarefind.encoders import Encoder
 from rarefind.indexing.backfill import Backfill
@@ -75,7 +76,8 @@ class CloseUps:
             if not (before and before.basis == basis) and (file := self._backfill.file(row)):
                 sketches = store.sketches.of([frame, *others])
                 if len(sketches) > len(others):
-                    yield ChangeJob(file, row, basis, list(sketches.values()), self._sound(before))
+                    greys, place = list(sketches.values()), place_of(store, row)
+                    yield ChangeJob(file, row, basis, greys, self._sound(before), place)
                 else:  # Another process has discarded some.
                     self._backfill.wait(row)
         store.views.add(CLOSE_UP, no_longer_fixed, self._zeros(len(no_longer_fixed)))
@@ -119,7 +121,10 @@ class CloseUps:
             kept = store.sketches.of(part := frames[start : start + _SKETCHES_AT_ONCE])
             lacking |= {rows[frame]: frame for frame in part if frame not in kept}
             yield from kept.items()
-        jobs = (SketchJob(*each, self._encoder().side) for each in self._backfill.files(lacking))
+        jobs = (
+            SketchJob(file, row, self._encoder().side, place_of(store, row))
+            for file, row in self._backfill.files(lacking)
+        )
         for batch in self._backfill.commits(self._workers.read(sketch_files, jobs)):
             store.sketches.add(made := {lacking[job.image]: sketch for job, sketch in batch})
             self._tell_progress()

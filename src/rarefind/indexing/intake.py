@@ -1,13 +1,15 @@
 """Read the backlog's files, encode the new images and commit them as they come."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from rarefind.catalog.records import Skipped
-from rarefind.indexing.jobs import Encoded, Failure, Identified, encode_files, identify_files
+from rarefind.indexing.jobs import Failure, identify_files
 from rarefind.indexing.moves import Moves
+from rarefind.indexing.pairs import identify_raws, raw_job
+from rarefind.indexing.reading import Encoded, Identified, Reading, encode_files
 from rarefind.indexing.report import IndexReport, OnProgress, Progress
 from rarefind.indexing.scan import Backlog
 from rarefind.indexing.workers import COMMIT_SECONDS, Workers
@@ -26,7 +28,8 @@ class Intake:
         self._store, self._report, self._on_progress = store, report, on_progress
         self._files_by_id: dict[str, list[File]] = {}
         """For each image on its way to the catalog, the files that hold it."""
-        self._encoded: list[Encoded] = []
+        self._encoded: list[Reading] = []
+        self._companions: set[File] = set()
         self._recognised: list[tuple[File, int]] = []
         self._failed: list[FileRecord] = []
         self._done = self._total = self._done_at_commit = 0
@@ -35,9 +38,22 @@ class Intake:
     def run(self, backlog: Backlog, workers: Workers) -> None:
         self._total = len(backlog)
         self._on_progress(Progress("encoding", 0, self._total))
-        new_images = self._new_images(workers.read(identify_files, backlog))
+        self._take(workers.read(identify_files, backlog.files(raw=False)), workers)
+        self._take(self._identified_raws(backlog, workers), workers)
+
+    def _identified_raws(
+        self, backlog: Backlog, workers: Workers
+    ) -> Iterator[tuple[File, str | Failure]]:
+        """These come last, once any JPEG beside them has its id."""
+        jobs = (raw_job(self._store, file) for file in backlog.files(raw=True))
+        for (file, partner), image_id in workers.read(identify_raws, jobs):
+            if partner and image_id == partner[1]:
+                self._companions.add(file)
+            yield file, image_id
+
+    def _take(self, hashed: Iterable[tuple[File, str | Failure]], workers: Workers) -> None:
         try:
-            for job, result in workers.encode(encode_files, new_images):
+            for job, result in workers.encode(encode_files, self._new_images(hashed)):
                 if isinstance(result, Failure):
                     for file in self._files_by_id.pop(job.id):
                         self._fail(file, result)
@@ -79,28 +95,55 @@ class Intake:
         self._encoded, self._recognised, self._failed = [], [], []
         if encoded or recognised or failed:
             vanished = self._moves.explain(recognised)
-            self._store.sketches.add({e.record.appearance: e.sketch for e in encoded if e.sketch})
+            keep_sketches(self._store, encoded)
             with self._store.database.writing():
                 files, new_rows = self._add_images(encoded)
-                files += [FileRecord(*file, row) for file, row in recognised]
+                files += [
+                    FileRecord(*file, row, companion=file in self._companions)
+                    for file, row in recognised
+                ]
+                self._companions.difference_update(file for file, _ in recognised)
                 self._store.files.remove(vanished)
+                pairs = self._moves.changing_pairs(files)
                 replaced = self._store.files.record(files + failed)
                 self._moves.carry_over(replaced + self._store.images.absent_twins(new_rows))
+                self._moves.carry_between_pairs(pairs)
         self._commit_time, self._done_at_commit = time.monotonic(), self._done
 
-    def _add_images(self, encoded: list[Encoded]) -> tuple[list[FileRecord], range]:
-        images = self._store.images
-        rows = images.rows_of(each.record.id for each in encoded)  # Another process may be ahead.
-        new = [each for each in encoded if each.record.id not in rows]
-        new_rows = images.add([each.record for each in new], np.array([e.vector for e in new]))
-        if textures := [each.texture for each in new if each.texture is not None]:
-            self._store.views.add(TEXTURE, list(map(ViewRecord, new_rows)), np.array(textures))
-        rows.update(zip((each.record.id for each in new), new_rows, strict=True))
-        files = [
-            FileRecord(*file, rows[record.id])
-            for record, *_ in encoded
-            for file in self._files_by_id.pop(record.id)
-        ]
-        self._report.added += len(encoded)
-        self._report.copies += len(files) - len(encoded)
+    def _add_images(self, readings: list[Reading]) -> tuple[list[FileRecord], range]:
+        firsts, new_rows = add_readings(self._store, readings)
+        files = []
+        for reading, row in zip(readings, firsts, strict=True):
+            holders = self._files_by_id.pop(reading.id)
+            files += [FileRecord(*file, row) for file in holders]
+            self._report.added += len(reading.images)
+            self._report.copies += len(holders) - 1
+            if reading.problem:
+                self._report.skipped += [Skipped(file.path, reading.problem) for file in holders]
         return files, new_rows
+
+
+def keep_sketches(store: Store, readings: Sequence[Reading]) -> None:
+    images = (image for reading in readings for image in reading.images)
+    store.sketches.add({each.record.appearance: each.sketch for each in images if each.sketch})
+
+
+def add_readings(store: Store, readings: Sequence[Reading]) -> tuple[list[int], range]:
+    """Within a transaction. Returns the first row of each file, and the rows that are new."""
+    ids = [each.record.id for reading in readings for each in reading.images]
+    rows = store.images.rows_of([*ids, *(r.id for r in readings)])  # Another process may be ahead.
+    start, records = len(store.images.vectors("images")), []
+    new: list[Encoded] = []
+    for reading in readings:
+        is_resumed = reading.id in rows
+        for each in reading.images:
+            if each.record.id not in rows:
+                records.append(each.record._replace(first=rows.get(reading.id)))
+                rows[each.record.id] = start + len(new)
+                new.append(each)
+        if is_resumed or reading.problem or reading.state != "finished":
+            store.files.readings.set(rows[reading.id], reading.state, reading.problem)
+    new_rows = store.images.add(records, np.array([each.vector for each in new]))
+    if textures := [each.texture for each in new if each.texture is not None]:
+        store.views.add(TEXTURE, list(map(ViewRecord, new_rows)), np.array(textures))
+    return [rows[reading.id] for reading in readings], new_rows

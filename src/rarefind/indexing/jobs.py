@@ -6,21 +6,22 @@ They never touch the collection, and return what is wrong with a file as data.
 import hashlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import BinaryIO, NamedTuple, TypeVar, TypeVarTuple
+from typing import NamedTuple, TypeVar, TypeVarTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from rarefind.encoders import Encoder, is_pretrained
+from rarefind.encoders import Encoder
 from rarefind.encoders.base import CLOSE_UP_SCALE, Floats
 from rarefind.errors import EncoderError, UnreadableImageError
 from rarefind.indexing.tiles import cut_tiles
 from rarefind.media.crops import crops
-from rarefind.media.decode import Picture, decode
-from rarefind.media.sketches import colour_sketch, grey_levels, grey_sketch
+from rarefind.media.load import load
+from rarefind.media.place import START, Place
+from rarefind.media.sketches import grey_levels, grey_sketch
 from rarefind.media.sources import File, open_file, reason
-from rarefind.store import Box, ImageRecord
+from rarefind.store import Box
 from rarefind.store.views import LatestView
 
 Result = TypeVar("Result")
@@ -38,25 +39,13 @@ class Failure(NamedTuple):
         return cls(reason(error), False) if isinstance(error, OSError) else cls(str(error), True)
 
 
-class Identified(NamedTuple):
-    file: File
-    id: str
-
-
-class Encoded(NamedTuple):
-    record: ImageRecord
-    vector: Stored
-    texture: Stored | None
-    sketch: bytes | None
-    """The grey one, if the encoder gives close-ups."""
-
-
 class RegionJob(NamedTuple):
     file: File
     image: int
     boxes: Sequence[Box] | None
     """None asks for the picture's tiles."""
     scale: float = 1
+    place: Place = START
 
 
 class EncodedRegion(NamedTuple):
@@ -70,6 +59,7 @@ class SketchJob(NamedTuple):
     image: int
     side: int
     """The encoder's, so that the sketch is the one that `encode_files` gives."""
+    place: Place
 
 
 class ChangeJob(NamedTuple):
@@ -79,6 +69,7 @@ class ChangeJob(NamedTuple):
     sketches: Sequence[bytes]
     """The frame's grey sketch, and then those of its references."""
     before: LatestView | None
+    place: Place
 
 
 class Change(NamedTuple):
@@ -103,33 +94,6 @@ def identify_files(files: Sequence[File]) -> list[str | Failure]:
     return results
 
 
-def encode_files(encoder: Encoder, files: Sequence[Identified]) -> list[Encoded | Failure]:
-    results: list[Encoded | Failure] = []
-    is_sketched = is_pretrained(encoder.identity.name)
-    for batch in _batches(files, encoder.batch_size):
-        pictures = [_read(job.file, decode, encoder.side) for job in batch]
-        outputs = iter(_encode(encoder, [p.image for p in pictures if isinstance(p, Picture)]))
-        for job, picture in zip(batch, pictures, strict=True):
-            if isinstance(picture, Failure):
-                results.append(picture)
-            else:
-                sketch = grey_sketch(picture.image) if is_sketched else None
-                results.append(Encoded(_record(job.id, picture), *next(outputs), sketch))
-    return results
-
-
-def _record(image_id: str, picture: Picture) -> ImageRecord:
-    return ImageRecord(
-        image_id,
-        picture.width,
-        picture.height,
-        picture.taken.isoformat(timespec="seconds") if picture.taken else None,
-        picture.camera,
-        picture.pixel_digest,
-        colour_sketch(picture.image),
-    )
-
-
 def encode_regions(
     encoder: Encoder, jobs: Sequence[RegionJob]
 ) -> list[list[EncodedRegion] | Failure]:
@@ -138,9 +102,9 @@ def encode_regions(
     for scale, alike in itertools.groupby(jobs, lambda job: job.scale):
         side = round(encoder.side * scale)
         for batch in _batches(list(alike), encoder.batch_size):
-            cuts = [_read(job.file, _cut, job.boxes, side) for job in batch]
+            cuts = [or_failure(_cut, job, side) for job in batch]
             parts = [part for cut in cuts if isinstance(cut, dict) for part in cut.values()]
-            outputs = iter(_encode(encoder, parts, scale))
+            outputs = iter(encode_pictures(encoder, parts, scale))
             results += [
                 [EncodedRegion(box, *next(outputs)) for box in cut]
                 if isinstance(cut, dict)
@@ -150,14 +114,14 @@ def encode_regions(
     return results
 
 
-def _cut(stream: BinaryIO, boxes: Sequence[Box] | None, side: int) -> dict[Box, Image.Image]:
-    if boxes is None:
-        return cut_tiles(stream, side)
-    return dict(zip(boxes, crops(stream, boxes, side), strict=True))
+def _cut(job: RegionJob, side: int) -> dict[Box, Image.Image]:
+    if job.boxes is None:
+        return cut_tiles(job.file, side, job.place)
+    return dict(zip(job.boxes, crops(job.file, job.boxes, side, job.place), strict=True))
 
 
 def sketch_files(jobs: Sequence[SketchJob]) -> list[bytes | Failure]:
-    pictures = (_read(job.file, decode, job.side) for job in jobs)
+    pictures = (or_failure(load, job.file, job.side, job.place) for job in jobs)
     return [each if isinstance(each, Failure) else grey_sketch(each.image) for each in pictures]
 
 
@@ -166,7 +130,7 @@ def encode_changes(encoder: Encoder, jobs: Sequence[ChangeJob]) -> list[Change |
 
     found = [find_change([grey_levels(sketch) for sketch in job.sketches]) for job in jobs]
     moved = {
-        job.image: RegionJob(job.file, job.image, [box], CLOSE_UP_SCALE)
+        job.image: RegionJob(job.file, job.image, [box], CLOSE_UP_SCALE, job.place)
         for job, (box, _) in zip(jobs, found, strict=True)
         if box and not (job.before and job.before.box == box)
     }
@@ -184,17 +148,14 @@ def _batches(jobs: Sequence[Result], size: int) -> Iterator[Sequence[Result]]:
     return (jobs[start : start + size] for start in range(0, len(jobs), size))
 
 
-def _read(
-    file: File, read: Callable[[BinaryIO, *Details], Result], *details: *Details
-) -> Result | Failure:
+def or_failure(read: Callable[[*Details], Result], *details: *Details) -> Result | Failure:
     try:
-        with open_file(*file) as stream:
-            return read(stream, *details)
+        return read(*details)
     except (OSError, UnreadableImageError) as error:
         return Failure.of(error)
 
 
-def _encode(
+def encode_pictures(
     encoder: Encoder, pictures: Sequence[Image.Image], scale: float = 1
 ) -> list[tuple[Stored, Stored | None]]:
     """The vector and any texture of each picture."""

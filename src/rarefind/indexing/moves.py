@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from rarefind.catalog.folders import directory_of
 from rarefind.indexing.report import IndexReport
+from rarefind.media.formats import RAW_SUFFIXES, suffix_of
 from rarefind.media.sources import File, is_folder, stamp_of
 from rarefind.store import FileRecord, Store
 
@@ -54,18 +55,33 @@ class Moves:
 
     def carry_over(self, successions: Iterable[tuple[int, int]]) -> None:
         """Editing a file's tags changes its id but not its pixels: people's work must follow."""
-        store = self._store
         for old, new in dict.fromkeys(successions):
-            before, after = store.images.records([old, new])
-            if before.pixel_digest is None or before.pixel_digest != after.pixel_digest:
-                continue
-            self.replaced_images.add(old)
-            is_turned = before.sketch != after.sketch
-            is_gone = all(file.missing for file in store.files.of_images([old]))
-            store.marks.carry(old, new, withdraw=is_gone, keep_boxes=not is_turned)
-            store.metadata.set((new, *cell) for cell in store.metadata.of_images([old])[0].items())
-            if not is_turned:
-                store.images.copy_regions(old, new)
+            before, after = self._store.images.records([old, new])
+            if before.pixel_digest is not None and before.pixel_digest == after.pixel_digest:
+                self._carry(old, new, is_turned=before.sketch != after.sketch)
+
+    def changing_pairs(self, files: Iterable[FileRecord]) -> list[tuple[int, int]]:
+        """The old and new image of each RAW file that is about to gain or lose its JPEG."""
+        raws = (file for file in files if suffix_of(file.path) in RAW_SUFFIXES)
+        return [
+            (known.image, raw.image)
+            for raw in raws
+            if (known := self._store.files.at(raw.path)) and not known.is_edited(raw.stamp or ())
+            if known.image is not None and raw.image is not None and known.image != raw.image
+        ]
+
+    def carry_between_pairs(self, successions: Iterable[tuple[int, int]]) -> None:
+        for old, new in successions:  # Boxes would not fit, since either may be cropped.
+            self._carry(old, new, is_turned=True)
+
+    def _carry(self, old: int, new: int, *, is_turned: bool) -> None:
+        store = self._store
+        self.replaced_images.add(old)
+        is_gone = all(file.missing for file in store.files.of_images([old]))
+        store.marks.carry(old, new, withdraw=is_gone, keep_boxes=not is_turned)
+        store.metadata.set((new, *cell) for cell in store.metadata.of_images([old])[0].items())
+        if not is_turned:
+            store.images.copy_regions(old, new)
 
     def follow_folders(self) -> list[str]:
         """Follow the folders that were renamed, not just unplugged, and list their old names.
@@ -80,14 +96,10 @@ class Moves:
             for (old, new), count in self._directories.items():
                 if old.startswith(folder):
                     targets[new.removesuffix(old.removeprefix(folder))] += count
-            if (
-                not targets
-                or targets.total() < len(store.files.images_in(folder))
-                or is_folder(folder)
-            ):
+            if not targets or targets.total() < store.files.count_in(folder) or is_folder(folder):
                 continue
             renamed.append(folder)
             [(target, count)] = targets.most_common(1)
-            if target.startswith(indexed) and 2 * count > len(store.files.images_in(target)):
+            if target.startswith(indexed) and 2 * count > store.files.count_in(target):
                 follow_folder(store, folder, target)
         return renamed

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rarefind.catalog.lookup import intact_file, name_of
+from rarefind.catalog.lookup import intact_file, name_of, place_of
 from rarefind.catalog.records import Skipped
 from rarefind.common.arrays import Rows
 from rarefind.encoders.base import TILE_SCALE
@@ -109,7 +109,7 @@ def region_jobs(
 ) -> Iterator[RegionJob]:
     for row, wanted in boxes.items():
         if file := intact_file(store, row):
-            yield RegionJob(file, row, wanted)
+            yield RegionJob(file, row, wanted, place=place_of(store, row))
         else:
             report.skipped.append(
                 Skipped(name_of(store, row), "its file is missing or has changed")

@@ -10,13 +10,13 @@ from rarefind.catalog.records import Skipped
 @dataclass
 class IndexReport:
     added: int = 0
-    """Images that were encoded."""
+    """Images that were encoded: pictures, pages and frames."""
     unchanged: int = 0
     """Files that hold the same image as before."""
     moved: int = 0
     """Files that hold an image whose earlier file is gone."""
     copies: int = 0
-    """New files that hold the same image as another file."""
+    """New files that hold the same image as another file, as a RAW file does beside its JPEG."""
     missing: int = 0
     """Images whose last file disappeared. They keep their vectors and marks."""
     regions: int = 0

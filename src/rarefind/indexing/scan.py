@@ -5,15 +5,28 @@ import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from rarefind.catalog.records import Skipped
+from rarefind.indexing.pairs import developed_stem
 from rarefind.indexing.report import IndexReport, OnProgress, Progress
-from rarefind.media.formats import UNSUPPORTED
+from rarefind.indexing.sidecars import read_sidecars, sidecar_names
+from rarefind.media.formats import (
+    CLIP_SUFFIXES,
+    RAW_SUFFIXES,
+    SIDECAR_SUFFIX,
+    UNSUPPORTED,
+    suffix_of,
+)
 from rarefind.media.sources import File, is_url, stamp_of
 from rarefind.media.walk import Listing, list_directory, walk
 from rarefind.store import CATALOG_NAME, FileRecord, Store
 
 MAX_FILE_BYTES = 4 << 30
+"""Clips may be larger, as they are never held whole."""
+_IN_THE_CLOUD = "it is only in the cloud; download it, or keep its folder on this device"
+_READ_AGAIN = -1
+"""A time changed that no file has."""
 
 
 class Backlog:
@@ -25,24 +38,27 @@ class Backlog:
 
     def __init__(self) -> None:
         self._connection = sqlite3.connect("")
-        self._connection.execute("CREATE TABLE backlog (turn, path, size, modified, changed)")
+        self._connection.execute(
+            "CREATE TABLE backlog (is_raw, turn, path, size, modified, changed)"
+        )
         self._count = 0
 
     def add_directory(self, files: list[File]) -> None:
         encoded = [(os.fsencode(file.path), *file.stamp) for file in files]
         encoded.sort(key=lambda file: (zlib.crc32(os.path.basename(file[0])), file[0]))
         self._connection.executemany(
-            "INSERT INTO backlog VALUES (?, ?, ?, ?, ?)",
-            ((turn, *file) for turn, file in enumerate(encoded)),
+            "INSERT INTO backlog VALUES (?, ?, ?, ?, ?, ?)",
+            ((_is_raw(os.fsdecode(file[0])), turn, *file) for turn, file in enumerate(encoded)),
         )
         self._count += len(files)
 
     def __len__(self) -> int:
         return self._count
 
-    def __iter__(self) -> Iterator[File]:
-        sql = "SELECT path, size, modified, changed FROM backlog ORDER BY turn, rowid"
-        for row in self._connection.execute(sql):
+    def files(self, *, raw: bool) -> Iterator[File]:
+        sql = """SELECT path, size, modified, changed FROM backlog
+                 WHERE is_raw = ? ORDER BY turn, rowid"""
+        for row in self._connection.execute(sql, [raw]):
             yield File(os.fsdecode(row[0]), row[1:])
 
     def close(self) -> None:
@@ -88,7 +104,11 @@ class Scan:
                     listing.files.add((name, *stamp))
                 else:
                     self._report.skipped.append(Skipped(path, "no such file"))
-            self._compare(listing, only=names[directory])
+            sidecars = {each for name in names[directory] for each in sidecar_names(name)}
+            for name in sidecars:
+                if stamp := stamp_of(directory + os.fsdecode(name)):
+                    listing.add(name, stamp)
+            self._compare(listing, only=names[directory] | sidecars)
 
     def _whole_directory(self, listing: Listing) -> None:
         if listing.directory not in self._listed:
@@ -106,6 +126,14 @@ class Scan:
         if len(listing.files) - len(differing) < len(indexed):
             paths = (directory + os.fsdecode(entry[0]) for entry in indexed - listing.files)
             unseen |= {path: stale for path in paths if (stale := files.at(path))}
+
+        for name in listing.placeholders:  # One that was indexed before it left the disk stays.
+            path = directory + os.fsdecode(name)
+            if (known := unseen.get(path)) and known.image is not None and not known.missing:
+                del unseen[path]
+                self._report.unchanged += 1
+            elif suffix_of(path) != SIDECAR_SUFFIX:
+                listing.problems[name] = _IN_THE_CLOUD
 
         changes, to_read = [], []
         found: list[File | Skipped] = [
@@ -137,11 +165,30 @@ class Scan:
             if not file.missing and (only is None or os.fsencode(path[len(directory) :]) in only)
         ]
         self.images_that_lost_a_file.update(file.image for file in gone if file.image is not None)
+        touched = [file.path for file in (*changes, *gone)] + [file.path for file in to_read]
+        raws = _raws_beside(touched, listing, differing)
+        self._report.unchanged -= len(raws)
+        for raw in raws:  # Recorded, so that a run that stops here leaves them to the next.
+            if known := files.at(raw.path):
+                changes.append(known._replace(stamp=(*raw.stamp[:2], _READ_AGAIN)))
         files.record(changes)
         files.lose(gone)
-        self._backlog.add_directory(to_read)
+        self._backlog.add_directory(to_read + raws)
+        read_sidecars(self._store, listing, only)
         self._files_seen += len(listing.files)
         self._on_progress(Progress("scanning", self._files_seen, None))
+
+
+def _is_raw(path: str) -> bool:
+    return suffix_of(path) in RAW_SUFFIXES
+
+
+def _raws_beside(paths: list[str], listing: Listing, differing: set[tuple[Any, ...]]) -> list[File]:
+    """The unchanged RAW files that may have gained or lost their JPEG with these paths."""
+    stems = set(filter(None, map(developed_stem, paths)))
+    unchanged = listing.files - differing if stems else ()
+    files = (File(listing.directory + os.fsdecode(entry[0]), entry[1:]) for entry in unchanged)
+    return [f for f in files if _is_raw(f.path) and os.path.splitext(f.path)[0] in stems]
 
 
 def _settle(file: File, known: FileRecord | None) -> FileRecord | None:
@@ -153,9 +200,9 @@ def _settle(file: File, known: FileRecord | None) -> FileRecord | None:
         is_unread = known.stamp is None or known.stamp[2] is None
         if known.image is not None and is_unread and not known.is_edited(file.stamp):
             return FileRecord(file.path, (*file.stamp[:2], None), known.image)
-    if problem := UNSUPPORTED.get(os.path.splitext(file.path)[1].lower()):
+    if problem := UNSUPPORTED.get(suffix_of(file.path)):
         return FileRecord(file.path, file.stamp, None, problem)
-    if file.stamp[0] > MAX_FILE_BYTES:
+    if file.stamp[0] > MAX_FILE_BYTES and suffix_of(file.path) not in CLIP_SUFFIXES:
         problem = f"{file.stamp[0] / 2**30:.1f} GiB exceeds the limit of {MAX_FILE_BYTES >> 30} GiB"
         return FileRecord(file.path, file.stamp, None, problem)
     return None

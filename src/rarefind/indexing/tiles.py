@@ -1,13 +1,13 @@
 """A picture's tiles: a few spots that stand out and, if it is large, a grid for all the rest."""
 
 import math
-from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
 
 from rarefind.media.crops import cut
-from rarefind.media.decode import decode
+from rarefind.media.load import Source, load
+from rarefind.media.place import START, Place
 from rarefind.store import Box
 
 SPOTS = 5
@@ -29,11 +29,11 @@ def count_tiles(width: int, height: int) -> int:
     return _count_spots(width, height) + len(grid_boxes(width, height))
 
 
-def cut_tiles(stream: BinaryIO, side: int) -> dict[Box, Image.Image]:
+def cut_tiles(source: Source, side: int, place: Place = START) -> dict[Box, Image.Image]:
     """Each tile by its box, with about `side` pixels or more across."""
     from rarefind.descriptors.spots import WORKING_AREA, spot_boxes
 
-    picture = decode(stream, _TILES_ACROSS * side)
+    picture = load(source, _TILES_ACROSS * side, place)
     image, boxes = picture.image, grid_boxes(picture.width, picture.height)
     if count := _count_spots(picture.width, picture.height):
         shrink = math.sqrt(WORKING_AREA / (image.width * image.height))

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rarefind.catalog.folders import indexed_folder
-from rarefind.catalog.lookup import intact_file
+from rarefind.catalog.lookup import intact_file, place_of
 from rarefind.encoders.base import CLOSE_UP_SCALE
 from rarefind.errors import InvalidInputError, NotFoundError, StorageError
 from rarefind.indexing.moves import follow_folder
 from rarefind.indexing.workers import Workers
 from rarefind.media.sources import PathLike, Stamp, folder_path, is_folder
 from rarefind.media.walk import list_directory
-from rarefind.store import Box, FileRecord, Store
+from rarefind.store import Box, Store
 from rarefind.store.images import KINDS, WHOLE_BOX, Kind
 from rarefind.store.views import CLOSE_UP, TEXTURE
 
@@ -56,14 +56,15 @@ def relink(store: Store, old: PathLike, new: PathLike) -> RelinkReport:
                 if file.image is None or files.at(destination + name):
                     continue
                 if name in stamps and (stamp := _confirmed(file.stamp, stamps[name])):
-                    after.append(FileRecord(destination + name, stamp, file.image))
+                    after.append(file._replace(path=destination + name, stamp=stamp, missing=False))
                     relinked += 1
                 else:
                     after.append(file._replace(path=destination + name, missing=name not in stamps))
                     unconfirmed += not file.missing
             files.record(after)
             files.remove(before)
-        if unconfirmed and not len(files.images_in(target)):
+            files.sidecars.move(directory, destination)
+        if unconfirmed and not files.count_in(target):
             raise NotFoundError(f"None of the files of {old} is in {new}, so nothing was changed.")
         follow_folder(store, source, target)
     return RelinkReport(relinked, unconfirmed)
@@ -142,7 +143,7 @@ def _rebuild(
         boxes, scales = store.views.boxes(kind, rows), [CLOSE_UP_SCALE] * len(rows)
     can_encode = store.settings.get("encoder")["name"] != "external"
     jobs = {
-        row: RegionJob(file, image, [box], scale)
+        row: RegionJob(file, image, [box], scale, place_of(store, image))
         for row, image, box, scale in zip(rows, images, boxes, scales, strict=True)
         if box and can_encode and (file := intact_file(store, image))
     }

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rarefind.catalog.lookup import place_of
 from rarefind.encoders import Encoder
 from rarefind.indexing.backfill import Backfill, is_online
 from rarefind.indexing.close_ups import CloseUps
@@ -28,7 +29,10 @@ def update_views(
         return
     backfill = Backfill(store, report)
     if len(rows := store.views.lacking(TEXTURE)) and encoder().has_texture:
-        jobs = (RegionJob(file, row, [WHOLE_BOX]) for file, row in backfill.files(rows.tolist()))
+        jobs = (
+            RegionJob(file, row, [WHOLE_BOX], place=place_of(store, row))
+            for file, row in backfill.files(rows.tolist())
+        )
         on_progress(Progress("upgrading", 0, len(rows)))
         for batch in backfill.commits(workers.encode(encode_regions, jobs)):
             textures = np.array([regions[0].texture for _, regions in batch])

@@ -1,6 +1,7 @@
 """Bring pixels of any depth, colour profile and transparency to 8-bit sRGB."""
 
 import io
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -10,6 +11,8 @@ from PIL import Image, ImageChops, ImageCms, ImageStat
 _WHITE_LEVELS = (1, 255, 1023, 4095, 16383, 65535)
 _LEAST_CONTRAST = 1 / 8  # of the range from black to white
 _NEARLY_WHITE = 240
+_SAMPLED_PIXELS = 2_000_000
+_BAND_SHARE, _FAR_BANDS = 0.75, 2
 
 
 def working_mode(image: Image.Image) -> str:
@@ -34,6 +37,32 @@ def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     elif image.mode != "RGB":
         image = image.convert("RGB")
     return image if alpha is None else _on_background(image, alpha)
+
+
+def measured_range(image: Image.Image) -> tuple[float, float] | None:
+    """The bounds of deep grey's true values, which leave out dead pixels and no-data values.
+
+    Those lie far from the narrowest band that holds most of the distinct values. Counting each
+    value once finds a no-data value however much of the picture it fills.
+    """
+    shrink = max(1, math.sqrt(image.width * image.height / _SAMPLED_PIXELS))
+    size = math.ceil(image.width / shrink), math.ceil(image.height / shrink)
+    values = np.unique(np.asarray(image.resize(size, Image.Resampling.NEAREST))).astype(np.float64)
+    values = values[np.isfinite(values)]
+    if len(values) < 3:
+        return None
+    reach = max(1, int(_BAND_SHARE * len(values)) - 1)
+    widths = values[reach:] - values[:-reach]
+    first = int(widths.argmin())
+    margin = _FAR_BANDS * widths[first]
+    low, high = values[first] - margin, values[first + reach] + margin
+    inside = values[(values >= low) & (values <= high)]
+    if len(inside) == len(values) and shrink == 1:
+        return None
+    # On a side where the sample has no strays, the pixels between its own may still be true.
+    bounds = inside[0] if values[0] < low else low, inside[-1] if values[-1] > high else high
+    largest = float(np.finfo(np.float32).max)
+    return max(float(bounds[0]), -largest), min(float(bounds[1]), largest)
 
 
 def white_level(brightest: float) -> int | None:

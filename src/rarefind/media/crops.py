@@ -2,22 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
 
-from rarefind.media.decode import decode
+from rarefind.media.load import Source, load
+from rarefind.media.place import START, Place
 
 _LARGEST_DECODED_SIDE = 4096
 
 
-def crops(stream: BinaryIO, boxes: Sequence[tuple[float, ...]], side: int) -> list[Image.Image]:
+def crops(
+    source: Source, boxes: Sequence[tuple[float, ...]], side: int, place: Place = START
+) -> list[Image.Image]:
     """Cut boxes from a picture decoded just large enough for the smallest to keep `side` pixels."""
     if not boxes:
         return []
     smallest = min(max(right - left, bottom - top) for left, top, right, bottom in boxes)
-    image = decode(stream, min(math.ceil(side / smallest), _LARGEST_DECODED_SIDE)).image
+    image = load(source, min(math.ceil(side / smallest), _LARGEST_DECODED_SIDE), place).image
     return cut(image, boxes)
 
 

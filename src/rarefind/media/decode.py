@@ -1,56 +1,49 @@
-"""Decode a picture file to upright sRGB, no larger than needed."""
+"""Decode the formats that Pillow reads to upright sRGB, no larger than needed."""
 
 import hashlib
 import io
-import threading
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import replace
 from typing import BinaryIO
 
+import numpy as np
 from PIL import Image, ImageChops, ImageFile, UnidentifiedImageError
 from PIL.TiffImagePlugin import TiffImageFile
 
 from rarefind.errors import UnreadableImageError
-from rarefind.media.color import to_srgb, white_level, working_mode
+from rarefind.media.color import measured_range, white_level, working_mode
+from rarefind.media.failures import decoding
 from rarefind.media.formats import PILLOW_FORMATS
+from rarefind.media.isolation import large_picture
+from rarefind.media.pages import each_page
+from rarefind.media.picture import (
+    LIMITS,
+    MAX_PIXELS,
+    TURN_UPRIGHT,
+    Damage,
+    Picture,
+    Size,
+    check_size,
+    upright,
+)
 from rarefind.media.pillow_setup import configure_pillow
+from rarefind.media.place import Place
 from rarefind.media.raw_modes import LOW_BYTE_MODES, change_raw_modes, raw_mode
 from rarefind.media.tags import Tags, read_tags
-from rarefind.media.tiff import is_negative, load_tiff
+from rarefind.media.tiff import is_negative, load_tiff, page_frames
 
-MAX_PIXELS = 400_000_000
-MAX_SIDE = 500_000
+LARGE_PIXELS = 50_000_000
+MOST_OF_JPEG_LOST = 0.25
 
-_LIMITS = f"the limit of {MAX_PIXELS // 10**6} megapixels or {MAX_SIDE:,} pixels a side"
-_LARGE_PIXELS = 50_000_000
 _STRIP_PIXELS = 1_000_000
-_one_large_picture = threading.Lock()  # so that peak memory does not grow with the cores
-
-_TURN_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-_TURN_BACK = {**_TURN_UPRIGHT, 6: Image.Transpose.ROTATE_90, 8: Image.Transpose.ROTATE_270}
+_TURN_BACK = {**TURN_UPRIGHT, 6: Image.Transpose.ROTATE_90, 8: Image.Transpose.ROTATE_270}
 
 configure_pillow(MAX_PIXELS)
 
 
-@dataclass(frozen=True)
-class Picture:
-    """A decoded picture, and what its file says about it."""
-
-    image: Image.Image  # upright 8-bit sRGB, reduced
-    width: int  # of the full upright original
-    height: int
-    taken: datetime | None  # naive local time
-    camera: str | None
-    pixel_digest: bytes  # the same for files that differ only in tags, at one `side`
+class UnknownFormatError(UnreadableImageError):
+    """No decoder was even tried."""
 
 
 def decode(file: BinaryIO, side: int, *, preview: bool = False) -> Picture:
@@ -61,58 +54,86 @@ def decode(file: BinaryIO, side: int, *, preview: bool = False) -> Picture:
 
     Thread-safe. Raises UnreadableImageError with the reason, which leaves out the path.
     """
-    try:
-        return _decode(file, side, preview)
-    except UnreadableImageError:
-        raise
-    except MemoryError:
-        raise UnreadableImageError("not enough memory to decode it") from None
-    except Exception as error:  # decoders report damage with any kind of exception
-        detail = " ".join(str(error).split())
-        raise UnreadableImageError(f"damaged or incomplete: {detail}") from error
+    with decoding():
+        return _main_picture(file, _open(file), Size(side, preview))
 
 
-def _decode(file: BinaryIO, side: int, preview: bool) -> Picture:
+def pillow_pictures(file: BinaryIO, size: Size, start: Place) -> Iterator[Picture | Damage]:
+    """The main picture, or the pages of a TIFF from `start` on."""
     image = _open(file)
+    frames, damage = page_frames(image) if isinstance(image, TiffImageFile) else ([0], None)
+    if len(frames) == 1 and not damage:
+        yield _main_picture(file, _open(file) if image.format == "TIFF" else image, size)
+        return
+
+    def page(index: int) -> Picture:
+        image.seek(frames[index])
+        check_size(*image.size)
+        return _picture(image, size, lambda: _open(file, frames[index]))
+
+    yield from each_page(len(frames), page, start)
+    if damage:
+        yield Damage(damage)
+
+
+def _main_picture(file: BinaryIO, image: ImageFile.ImageFile, size: Size) -> Picture:
+    try:
+        return _picture(image, size, lambda: _open(file))
+    except OSError:
+        if image.format not in ("JPEG", "MPO") or not (picture := _cut_jpeg(file, size)):
+            raise
+        return picture
+
+
+def _cut_jpeg(file: BinaryIO, size: Size) -> Picture | None:
+    """A JPEG that stops a little early, as viewers show it: grey in the rows that are lost."""
+    file.seek(0)
+    ended = io.BytesIO(file.read().rstrip(b"\0\xff") + b"\xff\xd9")  # Cards pad with either.
+    probe = _open(ended)
+    probe.draft("L", (1, 1))
+    rows = np.asarray(probe).reshape(probe.height, -1)
+    is_lost = (np.abs(rows.astype(int) - 128) <= 1).all(axis=1)
+    if is_lost[-1 - int(MOST_OF_JPEG_LOST * len(rows)) :].all():
+        return None
+    return _picture(_open(ended), size, lambda: _open(ended))
+
+
+def _picture(
+    image: ImageFile.ImageFile, size: Size, reopen: Callable[[], ImageFile.ImageFile]
+) -> Picture:
     width, height = image.size
-    kept_side = max if preview else min
-    if preview or image.format != "HEIF":  # a HEIF draft is the re-encoded thumbnail
-        scale = side / kept_side(image.size)
+    if size.preview or image.format != "HEIF":  # a HEIF draft is the re-encoded thumbnail
+        scale = size.side / (max if size.preview else min)(image.size)
         image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale))))
-    factor = max(1, kept_side(image.size) // side)
 
     # A progressive JPEG is held whole while it is decoded, even at a reduced scale.
     held = width * height if image.info.get("progressive") else image.width * image.height
-    with _one_large_picture if held > _LARGE_PIXELS else nullcontext():
-        stored, tags = _stored_pixels(file, image, factor)
-    digest = hashlib.sha256(stored.tobytes())
-    digest.update(f"{min(width, height)}x{max(width, height)}".encode())
-
-    upright = to_srgb(stored, image.info.get("icc_profile"))
-    if is_negative(image):
-        upright = ImageChops.invert(upright)
-    if tags.orientation != 1:
-        upright = upright.transpose(_TURN_UPRIGHT[tags.orientation])
-    if tags.orientation >= 5 and image.format != "TIFF":  # Pillow gives a TIFF's size upright
+    with large_picture() if held > LARGE_PIXELS else nullcontext():
+        stored, tags = _stored_pixels(image, size.factor(*image.size), reopen)
+    if tags.orientation >= 5 and image.format == "TIFF":  # Pillow gives a TIFF's size upright
         width, height = height, width
-    upright.info = {}
-    return Picture(upright, width, height, tags.taken, tags.camera, digest.digest()[:16])
+    picture = upright(stored, (width, height), tags, image.info.get("icc_profile"))
+    if is_negative(image):
+        return replace(picture, image=ImageChops.invert(picture.image))
+    if image.format == "HEIF":  # Its pixels come turned already, and turning keeps their counts.
+        counts = np.array(image.histogram(), "<i8")
+        return replace(picture, pixel_digest=hashlib.sha256(counts.tobytes()).digest()[:16])
+    return picture
 
 
-def _open(file: BinaryIO) -> ImageFile.ImageFile:
+def _open(file: BinaryIO, frame: int = 0) -> ImageFile.ImageFile:
     """Read the header, and refuse what is no picture or too large a one."""
     try:
         image = _identify(file)
     except UnidentifiedImageError:
         if file.seek(0, io.SEEK_END) == 0:
             raise UnreadableImageError("the file is empty") from None
-        raise UnreadableImageError("not a supported picture, or its header is damaged") from None
+        raise UnknownFormatError("not a supported picture, or its header is damaged") from None
     except Image.DecompressionBombError:
-        raise UnreadableImageError(f"its size exceeds {_LIMITS}; shrink or split it") from None
-    if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
-        raise UnreadableImageError(
-            f"{image.width:,} x {image.height:,} pixels exceeds {_LIMITS}; shrink or split it"
-        )
+        raise UnreadableImageError(f"its size exceeds {LIMITS}; shrink or split it") from None
+    if frame:
+        image.seek(frame)
+    check_size(*image.size)
     return image
 
 
@@ -134,7 +155,7 @@ def _identify(file: BinaryIO) -> ImageFile.ImageFile:
 
 
 def _stored_pixels(
-    file: BinaryIO, image: ImageFile.ImageFile, factor: int
+    image: ImageFile.ImageFile, factor: int, reopen: Callable[[], ImageFile.ImageFile]
 ) -> tuple[Image.Image, Tags]:
     """Load and reduce the pixels, before any tag has turned them or changed their colours."""
     has_low_bytes = raw_mode(image) in LOW_BYTE_MODES
@@ -143,12 +164,12 @@ def _stored_pixels(
         brightest = 256 * max(i % 256 for i, count in enumerate(pixels.histogram()) if count)
         white = white_level(brightest + 255) or 65535
         if white < 65535:  # such as 12 bits stored in 16, whose high bytes are all but black
-            high = _reduce(pixels, factor, gain=256 * 255 / white)
-            low_bytes = _open(file)
+            high = reduce(pixels, factor, gain=256 * 255 / white)
+            low_bytes = reopen()
             change_raw_modes(low_bytes, LOW_BYTE_MODES)
-            low = _reduce(_load(low_bytes)[0], factor, gain=255 / white)
+            low = reduce(_load(low_bytes)[0], factor, gain=255 / white)
             return ImageChops.add(high, low), tags
-    return _reduce(pixels, factor), tags
+    return reduce(pixels, factor), tags
 
 
 def _load(image: ImageFile.ImageFile) -> tuple[Image.Image, Tags]:
@@ -161,11 +182,12 @@ def _load(image: ImageFile.ImageFile) -> tuple[Image.Image, Tags]:
     return pixels if tags.orientation == 1 else pixels.transpose(_TURN_BACK[tags.orientation]), tags
 
 
-def _reduce(image: Image.Image, factor: int, gain: float = 1) -> Image.Image:
+def reduce(image: Image.Image, factor: int, gain: float = 1) -> Image.Image:
     """Average blocks of pixels, strip by strip so that no second full-size copy is made."""
     mode = working_mode(image)
-    if factor == 1 and gain == 1:
+    if factor == 1 and gain == 1 and mode != "F":
         return image.convert(mode)
+    measured = measured_range(image) if mode == "F" else None
     width, height = image.size
     reduced = Image.new(mode, (-(-width // factor), -(-height // factor)))
     step = factor * max(1, _STRIP_PIXELS // (width * factor))
@@ -173,5 +195,8 @@ def _reduce(image: Image.Image, factor: int, gain: float = 1) -> Image.Image:
         strip = image.crop((0, top, width, min(top + step, height)))
         if gain != 1:
             strip = strip.point(lambda level: min(255, round(level * gain)))
-        reduced.paste(strip.convert(mode).reduce(factor), (0, top // factor))
+        strip = strip.convert(mode)
+        if measured:  # Before averaging, which would smear a no-data value into its neighbours.
+            strip = Image.fromarray(np.asarray(strip).clip(*measured))
+        reduced.paste(strip.reduce(factor), (0, top // factor))
     return reduced

@@ -9,10 +9,23 @@ from PIL import Image
 COLOUR_SIDE = 8
 GREY_SIDE = 128
 _GREY_QUALITY = 90
+_DETAIL_SIZE = (34, 24)
+_LEAST_BEND = 4
 
 
 def colour_sketch(image: Image.Image) -> bytes:
     return image.resize((COLOUR_SIDE, COLOUR_SIDE), Image.Resampling.BOX).tobytes()
+
+
+def detail_sketch(image: Image.Image) -> bytes:
+    """Where a picture bends to the brighter and to the darker along its rows, as two bit planes.
+
+    It tells apart what the colour sketch cannot, such as two pages of type.
+    """
+    grey = image.convert("L").convert("F").resize(_DETAIL_SIZE, Image.Resampling.BICUBIC)
+    bends = np.diff(np.asarray(grey), n=2, axis=1)
+    least = max(_LEAST_BEND, float(np.median(np.abs(bends))))
+    return np.packbits([bends > least, bends < -least]).tobytes()
 
 
 def grey_sketch(image: Image.Image) -> bytes:

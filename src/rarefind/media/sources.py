@@ -6,6 +6,7 @@ import io
 import os
 import re
 import stat
+import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,11 +21,17 @@ Stamp = tuple[Any, ...]
 is the same is not read again. The time changed catches edits that preserve the other two."""
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://")
+_PASSWORD = re.compile(_URL.pattern + r"[^/@:]*:[^/]*@")
+_VERSION_KEYS = ("ETag", "etag", "Last-Modified", "mtime", "modify", "updated", "created")
+_WHOLE_DOWNLOAD_BYTES = 64 << 20
+_WINDOWS_PLACEHOLDER = 0x400000 | 0x40000 | 0x1000  # Recall on access or on opening; offline.
+_MACOS_DATALESS = 0x40000000
 
 
 class File(NamedTuple):
     path: str
-    stamp: Stamp
+    stamp: Stamp = ()
+    """Empty for a file that is to be read as it is."""
 
 
 class FileChangedError(OSError):
@@ -75,16 +82,40 @@ def _checked(path: PathLike) -> str:
     text = os.fsdecode(path)
     if not text or "\0" in text:
         raise InvalidInputError(f"{text!r} is not a path.")
+    if _PASSWORD.match(text):
+        raise InvalidInputError(
+            "A password in a URL would be stored, shown and exported with every path. "
+            "Put it in fsspec's configuration instead."
+        )
     return text
 
 
 def local_stamp(status: os.stat_result) -> Stamp:
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    # On Windows st_ctime is the time created, which a listing may also give as 0.
+    changed = 0 if sys.platform == "win32" else _in_64_bits(status.st_ctime_ns)
+    return status.st_size, _in_64_bits(status.st_mtime_ns), changed
+
+
+def _in_64_bits(nanoseconds: int) -> int:
+    """Times outside 1678 to 2262 wrap round, so that the catalog can hold them."""
+    return (nanoseconds + 2**63) % 2**64 - 2**63
+
+
+def is_hidden(status: os.stat_result) -> bool:
+    """By the flag of Windows or of macOS."""
+    attributes, flags = getattr(status, "st_file_attributes", 0), getattr(status, "st_flags", 0)
+    return bool(attributes & stat.FILE_ATTRIBUTE_HIDDEN or flags & stat.UF_HIDDEN)
+
+
+def is_placeholder(status: os.stat_result) -> bool:
+    """Whether reading this file would fetch it from OneDrive, iCloud or the like."""
+    attributes, flags = getattr(status, "st_file_attributes", 0), getattr(status, "st_flags", 0)
+    return bool(attributes & _WINDOWS_PLACEHOLDER or flags & _MACOS_DATALESS)
 
 
 def remote_stamp(details: dict[str, Any]) -> Stamp:
-    versions = (details.get(key) for key in ("ETag", "etag", "mtime", "updated", "created"))
-    return details["size"], str(next(filter(None, versions), "")), 0
+    versions = (details.get(key) for key in _VERSION_KEYS)
+    return details["size"] or 0, str(next(filter(None, versions), "")), 0
 
 
 def stamp_of(path: str) -> Stamp | None:
@@ -100,13 +131,21 @@ def stamp_of(path: str) -> Stamp | None:
     return local_stamp(status) if stat.S_ISREG(status.st_mode) else None
 
 
+def is_web(path: str) -> bool:
+    return path.startswith(("http://", "https://"))
+
+
 def is_folder(path: str) -> bool:
     if not is_url(path):
         return os.path.isdir(path)
     with remote(path) as file_system:
         try:
-            return bool(file_system.info(path)["type"] == "directory")
-        except FileNotFoundError:
+            details = file_system.info(path)
+            is_page = is_web(path) and details.get("mimetype") == "text/html"  # A list of links.
+            return bool(is_page or details["type"] == "directory")
+        except FileNotFoundError as error:
+            if is_web(path) and isinstance(cause := error.__cause__, OSError):  # No answer.
+                raise RarefindError(f"Cannot reach {path}: {cause}") from error
             return False
         except OSError as error:
             raise RarefindError(f"Cannot reach {path}: {error}") from error
@@ -116,12 +155,8 @@ def is_folder(path: str) -> bool:
 def open_file(path: str, expected: Stamp | None = None) -> Iterator[BinaryIO]:
     """Open a file. Raises `FileChangedError` unless it had the `expected` stamp throughout."""
     if is_url(path):
-        with remote(path) as file_system, file_system.open(path, cache_type="none") as download:
-            details = getattr(download, "details", None) or file_system.info(path)
-            if expected and remote_stamp(details) != expected:
-                raise FileChangedError
-            content = download.read()
-        yield io.BytesIO(content)
+        with _open_remote(path, expected) as download:
+            yield download
         return
     if not stat.S_ISREG(os.stat(path).st_mode):  # Opening a named pipe would wait for ever.
         raise OSError(errno.EINVAL, "not a regular file")
@@ -134,18 +169,41 @@ def open_file(path: str, expected: Stamp | None = None) -> Iterator[BinaryIO]:
 
 
 @contextmanager
+def _open_remote(url: str, expected: Stamp | None) -> Iterator[BinaryIO]:
+    """A small file is downloaded whole, and a large one in the parts that are read."""
+    with remote(url) as file_system, file_system.open(url, cache_type="none") as download:
+        own = None if is_web(url) else getattr(download, "details", None)
+        stamp = remote_stamp(own or file_system.info(url))
+        if expected and stamp != expected:
+            raise FileChangedError
+        content = download.read() if stamp[0] <= _WHOLE_DOWNLOAD_BYTES else None
+    if content is not None:
+        yield io.BytesIO(content)
+        return
+    with remote(url) as file_system, file_system.open(url, block_size=4 << 20) as download:
+        yield download
+
+
+@contextmanager
 def remote(url: str) -> Iterator[Any]:
     """The file system of `url`. A failure that is not about one file ends the whole job."""
-    scheme = url.partition("://")[0]
-    if scheme == "s3":
+    options: dict[str, object] = {"use_listings_cache": False}
+    if url.startswith("s3://"):
         import_extra("s3fs", "s3")
     fsspec = import_extra("fsspec", "s3")
     try:
-        yield fsspec.filesystem(scheme, use_listings_cache=False)
+        if url.startswith("s3://") and not fsspec.config.conf.get("s3") and not _has_aws_keys():
+            options["anon"] = True  # Enough for a public bucket.
+        yield fsspec.core.url_to_fs(url, **options)[0]
     except (OSError, RarefindError):
         raise
     except Exception as error:  # Each backend has its own errors for connections and credentials.
         raise RarefindError(f"Cannot reach {url}: {error}") from error
+
+
+@functools.cache
+def _has_aws_keys() -> bool:
+    return import_extra("botocore.session", "s3").get_session().get_credentials() is not None
 
 
 def reason(error: OSError) -> str:

@@ -1,16 +1,16 @@
 """Small JPEGs for pages and notebooks."""
 
 import io
-from typing import BinaryIO
 
 from PIL.Image import Image
 
-from rarefind.media.decode import decode
+from rarefind.media.load import Source, load
+from rarefind.media.place import START, Place
 
 
-def thumbnail(file: BinaryIO, side: int) -> bytes:
+def thumbnail(source: Source, side: int, place: Place = START) -> bytes:
     """An upright sRGB JPEG of the picture, with its longest side at most `side` and no tags."""
-    return small_jpeg(decode(file, side, preview=True).image, side)
+    return small_jpeg(load(source, side, place, preview=True).image, side)
 
 
 def small_jpeg(image: Image, side: int) -> bytes:

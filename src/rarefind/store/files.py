@@ -1,7 +1,8 @@
 """Which file holds which image, and which files were skipped.
 
 A file that disappears keeps its row, flagged as missing, so a drive that comes back is not read
-again. An image is present while one of its files is not missing.
+again. An image is present while one of its files is not missing. A file's row names its first
+image, and the later pages or frames go with that.
 """
 
 import os
@@ -12,9 +13,13 @@ from typing import Any, NamedTuple
 from rarefind.common.arrays import Rows, RowsLike
 from rarefind.store.database import Database
 from rarefind.store.images import as_json
+from rarefind.store.readings import Readings
 from rarefind.store.settings import Settings
+from rarefind.store.sidecars import Sidecars
 
 _AT_PATH = "directory = ? AND name = ?"
+_COLUMNS = "directory, name, size, modified, changed, {}, {}, missing, companion"
+_WITH_IMAGES = "images JOIN files ON files.image = coalesce(first, row)"
 _IN_FOLDER = "directory >= ? AND directory < ?"
 
 
@@ -25,6 +30,8 @@ class FileRecord(NamedTuple):
     image: int | None
     problem: str | None = None
     missing: bool = False
+    companion: bool = False
+    """Whether it is a RAW file that holds the same shot as the JPEG beside it."""
 
     def is_edited(self, stamp: tuple[Any, ...]) -> bool:
         """Whether a file that has this stamp now may hold something else than was recorded."""
@@ -47,6 +54,8 @@ class Files:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
         self._settings = settings
+        self.readings = Readings(database)
+        self.sidecars = Sidecars(database, settings)
 
     def directories(self, folder: str | None) -> list[str]:
         """The directories that hold a file: in `folder`, itself included, or anywhere."""
@@ -96,38 +105,62 @@ class Files:
         return self._database.values_of(sql, map(_split, paths))
 
     def of_images(self, rows: RowsLike) -> list[FileRecord]:
-        """The files of these images; those that are missing come last."""
-        return self._records(
-            "image IN (SELECT value FROM json_each(?)) ORDER BY missing, directory, name",
+        """The files of these images, best first. Each names the image that was asked for."""
+        return self._select(
+            f"""SELECT {_COLUMNS.format("row", "problem")} FROM {_WITH_IMAGES}
+                WHERE row IN (SELECT value FROM json_each(?))
+                ORDER BY missing, companion, directory, name""",
             as_json(rows),
         )
 
     def paths(self, rows: RowsLike, prefer: str | None = None) -> list[str | None]:
         """One path for each image, in the folder `prefer` if it has one there."""
         found = self._database.rows(
-            """SELECT (SELECT CAST(directory || name AS BLOB) FROM files WHERE image = value
-                       ORDER BY missing, substr(directory, 1, length(?2)) != ?2, directory, name)
-               FROM json_each(?1)""",
+            f"""SELECT (SELECT CAST(directory || name AS BLOB) FROM {_WITH_IMAGES} WHERE row = value
+                        ORDER BY missing, substr(directory, 1, length(?2)) != ?2, companion,
+                            directory, name)
+                FROM json_each(?1)""",
             as_json(rows),
             fsencode(prefer or ""),
         )
         return [path and fsdecode(path) for (path,) in found]
 
+    def with_stem(self, stem: str) -> list[FileRecord]:
+        """The files whose path is `stem`, a dot and anything more."""
+        directory, name = _split(stem)
+        condition = "directory = ? AND name >= ? AND name < ?"
+        return self._records(condition, directory, *folder_span(fsdecode(name) + "."))
+
     def skipped(self) -> list[FileRecord]:
-        return self._records("image IS NULL AND NOT missing ORDER BY directory, name")
+        """The files that gave no image, and those that gave only some of their pages or frames."""
+        partly_read = self._select(
+            f"""SELECT {_COLUMNS.format("image", "readings.problem")}
+                FROM readings CROSS JOIN files USING (image)
+                WHERE readings.problem IS NOT NULL AND NOT missing"""
+        )
+        unread = self._records("image IS NULL AND NOT missing")
+        return sorted(unread + partly_read, key=lambda file: _split(file.path))
 
     def images_in(self, folder: str) -> Rows:
-        """The image of each file in `folder` that is not missing."""
+        """The images of each file in `folder` that is not missing."""
         return self._database.integers(
-            f"SELECT image FROM files WHERE {_IN_FOLDER} AND NOT missing", *folder_span(folder)
+            f"""SELECT image FROM files WHERE {_IN_FOLDER} AND NOT missing UNION ALL
+                SELECT row FROM images JOIN files ON image = first
+                WHERE first IS NOT NULL AND {_IN_FOLDER} AND NOT missing""",
+            *folder_span(folder) * 2,
         )
+
+    def count_in(self, folder: str) -> int:
+        """How many files in `folder` hold an image and are not missing."""
+        sql = f"SELECT count(image) FROM files WHERE {_IN_FOLDER} AND NOT missing"
+        return int(self._database.value(sql, *folder_span(folder)))
 
     def count_lost_images(self) -> int:
         """How many images have files, all of them missing."""
         return int(
             self._database.value(
                 """SELECT count(*) FROM images WHERE NOT present
-                   AND EXISTS (SELECT 1 FROM files WHERE image = row)"""
+                   AND EXISTS (SELECT 1 FROM files WHERE image = coalesce(first, row))"""
             )
         )
 
@@ -138,14 +171,11 @@ class Files:
         with self._database.writing():
             before = self.images_at(file.path for file in files)
             self._database.run_many(
-                "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    (*_split(path), *(stamp or (None,) * 3), image, problem, missing)
-                    for path, stamp, image, problem, missing in files
-                ),
+                "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                ((*_split(path), *(stamp or (None,) * 3), *rest) for path, stamp, *rest in files),
             )
             after = [file.image for file in files]
-            self._update_presence(before + after)
+            self.update_presence(before + after)
         return [
             (old, new)
             for old, new in zip(before, after, strict=True)
@@ -165,31 +195,40 @@ class Files:
             self._database.run_many(
                 f"DELETE FROM files WHERE {_AT_PATH}", (_split(file.path) for file in files)
             )
-            self._update_presence(file.image for file in files)
+            self.update_presence(file.image for file in files)
 
     def retry_skipped(self) -> None:
         with self._database.writing():
             self._database.rows("UPDATE files SET size = NULL WHERE image IS NULL")
+            self.readings.retry_stopped()
 
-    def _update_presence(self, images: Iterable[int | None]) -> None:
+    def update_presence(self, images: Iterable[int | None]) -> None:
+        """Follow a change to the files of these images, or to their later pages or frames."""
         self._database.rows(
-            """UPDATE images SET present = NOT present
-               WHERE row IN (SELECT value FROM json_each(?))
-               AND present != EXISTS (SELECT 1 FROM files WHERE image = row AND NOT missing)""",
+            """WITH given AS (SELECT value FROM json_each(?))
+               UPDATE images SET stamp = random(), present = EXISTS (
+                   SELECT 1 FROM files WHERE image = coalesce(first, row) AND NOT missing)
+               WHERE row IN (
+                   SELECT value FROM given UNION SELECT row FROM images WHERE first IN given)""",
             as_json([image for image in images if image is not None]),
         )
         self._settings.advance_version()
         self._settings.set("files", self._settings.version.change)
 
     def _records(self, condition: str, *parameters: object) -> list[FileRecord]:
-        found = self._database.rows(f"SELECT * FROM files WHERE {condition}", *parameters)
+        return self._select(f"SELECT * FROM files WHERE {condition}", *parameters)
+
+    def _select(self, sql: str, *parameters: object) -> list[FileRecord]:
         return [
             FileRecord(
                 fsdecode(directory + name),
-                None if size is None else (size, modified, changed),
+                None if stamp[0] is None else tuple(stamp),
                 image,
                 problem,
                 bool(missing),
+                bool(companion),
             )
-            for directory, name, size, modified, changed, image, problem, missing in found
+            for directory, name, *stamp, image, problem, missing, companion in self._database.rows(
+                sql, *parameters
+            )
         ]

@@ -49,6 +49,11 @@ class ImageRecord(NamedTuple):
     camera: str | None = None
     pixel_digest: bytes | None = None
     sketch: bytes | None = None
+    detail: bytes | None = None
+    page: int | None = None
+    seconds: float | None = None
+    first: int | None = None
+    """For a later page or frame, the row of its file's first image."""
 
     @property
     def appearance(self) -> str:
@@ -199,6 +204,27 @@ class Images:
         """Each image's page, and its seconds into a clip."""
         return self._select("images", "page, seconds", rows)
 
+    def parts(self, row: int) -> Rows:
+        """All the pages or frames of an image's file, in order."""
+        return self._database.integers(
+            """WITH file(start) AS (SELECT coalesce(first, row) FROM images WHERE row = ?)
+               SELECT row FROM images, file WHERE row = start OR first = start ORDER BY row""",
+            row,
+        )
+
+    def with_later(self, rows: RowsLike) -> Rows:
+        """These images, and the later pages or frames of those that start a file."""
+        sql = "SELECT row FROM images WHERE first IN (SELECT value FROM json_each(?))"
+        return np.union1d(np.asarray(rows, np.int64), self._database.integers(sql, as_json(rows)))
+
+    def revise(self, row: int, record: ImageRecord) -> None:
+        """Replace what an earlier release read from an image's file."""
+        columns = ", ".join(f"{name} = ?" for name in ImageRecord._fields[1:])
+        with self._database.writing():
+            sql = f"UPDATE images SET {columns}, stamp = random() WHERE row = ?"
+            self._database.rows(sql, *record[1:], row)
+            self._settings.advance_version()
+
     def records(self, rows: RowsLike) -> list[ImageRecord]:
         columns = ", ".join(f"images.{field}" for field in ImageRecord._fields)
         return [ImageRecord(*values) for values in self._select("images", columns, rows)]
@@ -235,10 +261,11 @@ class Images:
     def untiled(self) -> Rows:
         return self._database.integers("SELECT row FROM images WHERE present AND NOT tiled")
 
-    def set_tiled(self, rows: RowsLike) -> None:
+    def set_tiled(self, rows: RowsLike, tiled: bool = True) -> None:
         with self._database.writing():
             self._database.rows(
-                "UPDATE images SET tiled = 1 WHERE row IN (SELECT value FROM json_each(?))",
+                "UPDATE images SET tiled = ? WHERE row IN (SELECT value FROM json_each(?))",
+                tiled,
                 as_json(rows),
             )
 
@@ -251,32 +278,25 @@ class Images:
         )
 
     def by_folder_and_kind(self) -> list[tuple[str, tuple[object, ...], list[int]]]:
-        """The rows of the pictures that share a first directory, and a width, height and camera."""
+        """The rows of the pictures and frames that share a first directory, a size and a camera."""
         found = self._database.rows(
             """SELECT directory, width, height, camera, json_group_array(row) FROM (
                    SELECT row, min(directory) AS directory, width, height, camera
-                   FROM images JOIN files ON image = row AND NOT missing
-                   WHERE sketch IS NOT NULL GROUP BY row
+                   FROM images JOIN files ON image = coalesce(first, row) AND NOT missing
+                   WHERE sketch IS NOT NULL AND page IS NULL GROUP BY row
                ) GROUP BY directory, width, height, camera"""
         )
         return [(os.fsdecode(each[0]), each[1:-1], json.loads(each[-1])) for each in found]
 
     def absent_twins(self, rows: range) -> list[tuple[int, int]]:
-        """Pairs of an absent image and one of `rows` that has the same pixels."""
-        return self._database.rows(
-            """SELECT max(old.row), new.row FROM images AS new
+        """Pairs of an absent image and one of `rows` with the same pixels, best in one place."""
+        found = self._database.rows(
+            """SELECT old.row, new.row,
+                   max(old.row + (old.page IS new.page AND old.seconds IS new.seconds) * new.row)
+               FROM images AS new
                JOIN images AS old ON old.pixel_digest = new.pixel_digest AND NOT old.present
                WHERE new.row >= ? AND new.row < ? GROUP BY new.row""",
             rows.start,
             rows.stop,
         )
-
-    def shots(self, start: int, stop: int) -> list[tuple[Any, ...]]:
-        """Row, id, directory, camera, seconds since 1970 and sketch of the pictures in a range."""
-        return self._database.rows(
-            """SELECT row, id, min(directory), camera, strftime('%s', taken) + 0, sketch
-               FROM images JOIN files ON image = row AND NOT missing
-               WHERE row >= ? AND row < ? AND sketch IS NOT NULL GROUP BY row""",
-            start,
-            stop,
-        )
+        return [(old, new) for old, new, _ in found]

@@ -185,6 +185,41 @@ DELETE FROM settings WHERE key IN ('generation', 'lessons')
 """
 
 
+_VERSION_3 = """
+-- `detail` is a finer sketch. `stamp` is new whenever an image's files or its date change.
+ALTER TABLE images ADD COLUMN detail BLOB;
+ALTER TABLE images ADD COLUMN stamp INTEGER NOT NULL DEFAULT 0;
+
+-- The files that are not read whole, each by its first image, and the damage found in them.
+CREATE TABLE readings (
+    image INTEGER PRIMARY KEY REFERENCES images,
+    state TEXT NOT NULL,
+    problem TEXT
+);
+-- Earlier releases left out later pages, misread some pictures and dates, and skipped more files.
+INSERT INTO readings SELECT row, 'outdated', NULL FROM images WHERE sketch IS NOT NULL;
+UPDATE files SET size = NULL WHERE image IS NULL;
+
+-- A companion is a RAW file that holds the same shot as the JPEG beside it.
+ALTER TABLE files ADD COLUMN companion INTEGER NOT NULL DEFAULT 0;
+
+-- XMP sidecars with any time taken that they give, and the images' own times that those replace.
+CREATE TABLE sidecars (
+    directory BLOB NOT NULL,
+    name BLOB NOT NULL,
+    size INTEGER NOT NULL,
+    modified,
+    changed INTEGER,
+    taken TEXT,
+    PRIMARY KEY (directory, name)
+) WITHOUT ROWID;
+CREATE TABLE corrections (
+    image INTEGER PRIMARY KEY REFERENCES images,
+    own TEXT
+)
+"""
+
+
 def _run(database: Database, script: str) -> None:
     # executescript() would commit, and a migration must be one transaction.
     for statement in script.split(";"):
@@ -219,7 +254,11 @@ def _to_version_2(database: Database) -> None:
     database.rows("INSERT INTO settings VALUES ('version', ?)", version)
 
 
-MIGRATIONS: list[Callable[[Database], None]] = [_to_version_1, _to_version_2]
+def _to_version_3(database: Database) -> None:
+    _run(database, _VERSION_3)
+
+
+MIGRATIONS: list[Callable[[Database], None]] = [_to_version_1, _to_version_2, _to_version_3]
 
 
 def format_version(database: Database) -> int:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated
 
@@ -30,6 +31,14 @@ class Size(StrEnum):
 _SIDES = {Size.SMALL: 480, Size.LARGE: 2048, Size.FULL: 6144}
 
 
+@dataclass(frozen=True)
+class Part:
+    position: int
+    """From 0, among the file's pages or indexed frames."""
+    count: int
+    image: ImageInfo
+
+
 class Jpeg(Response):
     media_type = "image/jpeg"
 
@@ -48,6 +57,19 @@ def browse(photos: Photos, wanted: schemas.BrowseRequest) -> list[ImageInfo]:
 def count(photos: Photos, filters: schemas.Filters) -> int:
     """How many images pass some filters."""
     return photos.browser.count(filters.checked(photos))
+
+
+@router.get("/part")
+def get_part(
+    photos: Photos,
+    id: Id,
+    position: Annotated[int | None, Query(ge=0, description="By default, the image's own.")] = None,
+) -> Part:
+    """A page or frame of the same file as an image. A position past the end gives the last."""
+    photos.browser.require_ids([id])
+    ids = photos.parts(id)
+    position = ids.index(id) if position is None else min(position, len(ids) - 1)
+    return Part(position, len(ids), *photos.describe(ids[position]))
 
 
 @router.get("/picture", response_class=Jpeg)

@@ -1,13 +1,10 @@
 import os
 from datetime import date, datetime
 
-import numpy as np
 import pytest
-from PIL import Image, ImageEnhance
 
-from rarefind.catalog.events import burst_pairs
 from rarefind.errors import InvalidInputError, NotFoundError
-from tests.pictures import picture, save_picture
+from tests.pictures import save_picture
 
 SURVEY = {
     "north/a.jpg": ("2021:05:03 06:00:00", "Trap"),
@@ -79,30 +76,3 @@ def test_leaving_out_another_concepts_matches(survey):
 def test_a_bad_filter_names_its_cause(survey, filters, error, cause):
     with pytest.raises(error, match=cause):
         survey.search(like="north/a.jpg", **filters)
-
-
-def test_a_burst_is_one_cameras_frames_seconds_apart_in_one_folder(survey):
-    a, b, *others = survey.describe(SURVEY)
-    assert survey.event("north/b.jpg") == [a.id, b.id]
-    assert len({a.event, b.event, *(image.event for image in others)}) == len(SURVEY) - 1
-
-
-def test_a_time_lapse_is_cut_into_events():
-    pairs = burst_pairs(np.zeros(240, int), np.arange(240) * 5.0)
-    assert 240 - pairs.shape[1] == 10
-
-
-def test_near_duplicates_are_one_event_but_a_small_animal_is_not(photos, tmp_path):
-    root, scene = tmp_path / "in", picture(0, (600, 400))
-    save_picture(root / "other/unrelated.jpg", 1)
-    scene.save(root / "scene.png")
-    scene.resize((300, 200)).save(root / "other/small.jpg", quality=50)
-    ImageEnhance.Brightness(scene).enhance(1.03).save(root / "bright.jpg")
-    scene.paste(Image.new("RGB", (45, 45)), (310, 205))
-    scene.save(root / "animal.png")
-    for day in (1, 2):
-        save_picture(root / f"empty{day}.jpg", 2, taken=f"2021:05:0{day} 12:00:00")
-    photos.index(root)
-    same = photos.describe(root / name for name in ("scene.png", "other/small.jpg", "bright.jpg"))
-    assert set(photos.event(root / "scene.png")) == {image.id for image in same}
-    assert len({image.event for image in photos.describe(photos.ids)}) == 5

@@ -1,0 +1,199 @@
+"""The frames of a clip that show something new, decoded by FFmpeg.
+
+A frame is known by its time, to the millisecond. Which frames are kept depends only on the last
+one that was, so reading can stop at any of them and go on later with the same result.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from datetime import timedelta
+from typing import BinaryIO
+
+import av
+import numpy as np
+from av import VideoFrame
+from numpy.typing import NDArray
+from PIL import Image
+
+from rarefind.descriptors.repeats import COMPARED_WIDTH, is_repeat
+from rarefind.errors import UnreadableImageError
+from rarefind.media.clip_tags import clip_tags
+from rarefind.media.isolation import note_progress
+from rarefind.media.picture import Damage, Picture, Size, upright
+from rarefind.media.place import Place
+from rarefind.media.tags import Tags
+
+STEP_SECONDS = 0.5
+"""One frame in each is looked at, so that whatever shows for a second is seen."""
+LONGEST_GAP_SECONDS = 300
+MAX_HOURS = 24
+MAX_FRAME_PIXELS = 40_000_000
+
+# Without a list, a playlist named .mp4 would have FFmpeg open other files and addresses.
+_OPTIONS = {
+    "format_whitelist": "asf,avi,flv,matroska,mov,mpeg,mpegts,ogg",
+    "protocol_whitelist": "none",
+}
+_THREADS = 3
+_SMOOTH_RATE = 20
+_REORDER_SECONDS = 2
+_SEEK_LEADS = (0, 2, 15)
+"""Seconds. A camcorder's stream has no index, so a seek may land after the frames needed."""
+
+Timed = tuple[float, VideoFrame]
+
+
+def clip_pictures(file: BinaryIO, size: Size, start: Place) -> Iterator[Picture | Damage]:
+    """The frame at `start`, and each later one that differs from the last."""
+    with closing(_Clip(file)) as clip:
+        frames = clip.frames()
+        if (first := next(frames, None)) is None:
+            raise UnreadableImageError("damaged or incomplete: no frame can be decoded")
+        tags = clip_tags(clip.metadata, first[1], clip.first_packet)
+        if start.time is not None and start.time != first[0]:
+            frames = clip.frames_from(start.time)
+        else:
+            frames = itertools.chain([first], frames)
+        for time, frame in _new_frames(frames):
+            yield _picture(frame, time, clip.pixel_shape, size, tags)
+        if clip.damage:
+            yield Damage(clip.damage)
+
+
+def _new_frames(frames: Iterator[Timed]) -> Iterator[Timed]:
+    kept, kept_time, due = None, 0.0, 0.0
+    for time, frame in frames:
+        if time >= due:
+            note_progress()
+            due = _next_step(time)
+            height = min(max(COMPARED_WIDTH * frame.height // frame.width, 16), 2 * COMPARED_WIDTH)
+            small = _pixels(frame, COMPARED_WIDTH, height)
+            if (
+                kept is None
+                or time - kept_time >= LONGEST_GAP_SECONDS
+                or not is_repeat(kept, small)
+            ):
+                kept, kept_time = small, time
+                yield time, frame
+
+
+def _next_step(time: float) -> float:
+    return (math.floor(time / STEP_SECONDS) + 1) * STEP_SECONDS
+
+
+def _picture(frame: VideoFrame, time: float, pixel_shape: float, size: Size, tags: Tags) -> Picture:
+    width, height = round(frame.width * pixel_shape), frame.height
+    factor = size.factor(width, height)
+    pixels = _pixels(frame, -(-width // factor), -(-height // factor))
+    tags = replace(tags, taken=tags.taken and tags.taken + timedelta(seconds=int(time)))
+    return upright(Image.fromarray(pixels), (width, height), tags, place=Place(time=time))
+
+
+def _pixels(frame: VideoFrame, width: int, height: int) -> NDArray[np.uint8]:
+    reduced = frame.reformat(width, height, "rgb24", interpolation="AREA")
+    return np.array(reduced.to_ndarray(), np.uint8)
+
+
+class _Clip:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.damage, self.first_packet = file, "", b""
+        self._open()
+        stream = self._stream
+        self.metadata = stream.metadata | self._container.metadata
+        self.pixel_shape = min(max(float(stream.sample_aspect_ratio or 1), 0.25), 4)
+        self._tick, self._origin = float(stream.time_base or 1), stream.start_time or 0
+        self._duration = (stream.duration or 0) * self._tick
+        if self._duration > MAX_HOURS * 3600:
+            raise UnreadableImageError(
+                f"it is longer than the limit of {MAX_HOURS} hours; split it"
+            )
+
+    def close(self) -> None:
+        self._container.close()
+
+    def frames(self) -> Iterator[Timed]:
+        """From where the file is. Their times may be a little out of order, as in an AVI."""
+        latest = None
+        for frame in self._decoded():
+            ticks = frame.dts if frame.pts is None else frame.pts
+            if ticks is None or (time := self._seconds(ticks)) < 0:
+                continue
+            if time > MAX_HOURS * 3600 or time < (latest or 0) - _REORDER_SECONDS:
+                self.damage = f"its clock jumps after {Place(time=latest or 0)}; split it there"
+                return
+            latest = max(latest or 0, time)
+            yield time, frame
+        if latest is not None and self._is_cut_short(latest):
+            self.damage = f"damaged or incomplete after {Place(time=latest)}"
+
+    def frames_from(self, wanted: float) -> Iterator[Timed]:
+        for lead in (*(lead for lead in _SEEK_LEADS if lead < wanted), None):
+            if not self._seek(None if lead is None else wanted - lead):
+                continue
+            frames = self.frames()
+            for time, frame in frames:
+                if time == wanted:
+                    return itertools.chain([(time, frame)], frames)
+                if time > wanted + _REORDER_SECONDS:
+                    break
+                note_progress()
+        raise UnreadableImageError(f"it has no frame at {Place(time=wanted)}")
+
+    def _open(self) -> None:
+        self._file.seek(0)
+        try:
+            self._container = av.open(self._file, "r", options=_OPTIONS)
+        except (av.FFmpegError, OSError):
+            raise UnreadableImageError("not a supported video, or its header is damaged") from None
+        stream = self._container.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            raise UnreadableImageError("it has no video, or video of a kind that is not supported")
+        self._stream, decoder = stream, stream.codec_context
+        if decoder.width * decoder.height > MAX_FRAME_PIXELS:
+            raise UnreadableImageError(
+                f"its frames of {decoder.width:,} x {decoder.height:,} pixels exceed the limit "
+                f"of {MAX_FRAME_PIXELS // 10**6} megapixels"
+            )
+        decoder.thread_type = "AUTO"
+        decoder.thread_count = _THREADS
+        if (stream.average_rate or 0) >= _SMOOTH_RATE:
+            decoder.skip_frame = "NONREF"  # No other frame needs these, and enough are left.
+
+    def _seek(self, time: float | None) -> bool:
+        """To a key frame before `time`, or else to the very start."""
+        self.damage = ""
+        if time is None:
+            self.close()
+            self._open()
+            return True
+        try:
+            self._container.seek(self._origin + int(time / self._tick), stream=self._stream)
+        except av.FFmpegError:
+            return False
+        return True
+
+    def _decoded(self) -> Iterator[VideoFrame]:
+        """Passes over damaged packets, as players do."""
+        stream, due, self._end = self._stream, 0.0, 0.0
+        stand_alone = stream.codec_context.codec.intra_only
+        with suppress(av.FFmpegError):
+            for packet in self._container.demux(stream):
+                self.first_packet = self.first_packet or bytes(packet)
+                time = None if packet.pts is None else self._seconds(packet.pts)
+                if stand_alone and time is not None and time < due:
+                    continue
+                with suppress(av.FFmpegError):
+                    frames = stream.decode(packet)
+                    if time is not None:
+                        due = _next_step(time)
+                        self._end = time + (packet.duration or 0) * self._tick
+                    yield from frames
+
+    def _is_cut_short(self, latest: float) -> bool:
+        return max(latest, self._end) < self._duration - _REORDER_SECONDS
+
+    def _seconds(self, ticks: int) -> float:
+        return round((ticks - self._origin) * self._tick, 3)
