@@ -61,6 +61,12 @@ def test_a_burst_is_one_cameras_frames_of_one_scene_seconds_apart(photos, tmp_pa
     assert count_events(photos) == 5
 
 
+def page_on_a_table(seed):
+    table = Image.new("RGB", (1400, 1300), (40, 30, 30))
+    table.paste(typed_page(seed), (270, 100))
+    return table
+
+
 def on_a_stand(seed):
     chance, image = random.Random(seed), Image.new("RGB", (640, 480), (200, 200, 195))
     corners = [(chance.randint(120, 520), chance.randint(80, 400)) for _ in range(7)]
@@ -68,7 +74,7 @@ def on_a_stand(seed):
     return image
 
 
-@pytest.mark.parametrize("subject", [picture, on_a_stand, typed_page])
+@pytest.mark.parametrize("subject", [picture, on_a_stand, typed_page, page_on_a_table])
 @pytest.mark.parametrize("is_dated", [True, False])
 def test_unlike_subjects_are_separate_events(photos, tmp_path, subject, is_dated):
     for n in range(12):

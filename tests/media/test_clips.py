@@ -142,9 +142,12 @@ def test_a_clip_or_a_part_of_a_frame_is_an_example(photos, tmp_path):
         hits = photos.search(like=like, folder=tmp_path / "in").top(count)
         return {hit.path[-5] for hit in hits}
 
-    assert best(clip, 2) == best(clip.read_bytes(), 2) == {"1", "2"}
+    def examples(like):
+        return photos.browser.info(photos.search(like=like).save().key, 9).examples
+
+    assert len(examples(clip)) == len(examples(clip.read_bytes())) == 2
     photos.index(clip)
-    assert best(clip, 2) == {"1", "2"}
+    assert [example.id for example in examples(clip)] == photos.parts(clip)
     assert best(Region(photos.parts(clip)[1], (0, 0, 1, 1)), 1) == {"2"}
     assert "a.mp4, 0:01.0" in photos.search(like=clip).top()._repr_html_()
 

@@ -1,6 +1,5 @@
 """RAW files beside their JPEGs, and sidecars beside anything."""
 
-
 import numpy as np
 import pytest
 import tifffile

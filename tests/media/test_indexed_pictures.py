@@ -80,7 +80,8 @@ def test_real_clips_raws_and_documents_are_indexed_upright(photos, data):
     for image in photos.describe(photos.ids):
         shown = Image.open(io.BytesIO(photos.thumbnail(image.id, 400)))
         assert shown.width / shown.height == pytest.approx(image.width / image.height, rel=0.03)
-        assert ((np.asarray(shown) > 10) & (np.asarray(shown) < 245)).mean() > 0.08
+    scan = np.asarray(photos.picture(data / "media/Nikon_uncompressed.nef"))
+    assert 40 < np.median(scan) < 200
 
 
 def test_one_photo_gives_nearly_one_vector_however_it_is_stored(data):

@@ -12,11 +12,11 @@ from rarefind.common.arrays import Floats, Mask, Rows
 Sketches = NDArray[np.uint8]
 
 SAME_SCENE = 0.5
-"""A layout distance. 98% of the next frames in trap bursts are nearer, and 1% of other photos."""
+"""A layout distance. 98% of the next frames in camera traps' bursts are nearer."""
 MOST_EXPOSURE_CHANGE = 0.7
 """As a logarithm. It tells apart pictures that have no layout at all."""
-SCENE_CONFLICTS = 0.3
-"""Of the places where both have detail. Unrelated pictures conflict in half."""
+SCENE_CONFLICTS = 0.18
+"""Of the places where both have detail. 99% of trap frames have fewer, and pages of type half."""
 COPY_CONFLICTS = 0.02
 HASHES = 6
 _HASH_BITS = 28

@@ -6,8 +6,10 @@ from numpy.typing import NDArray
 from rarefind.common.arrays import Floats
 from rarefind.descriptors.banners import banner_rows
 
-COMPARED_WIDTH = 160
-"""Frames are averaged down to this, so that a cell is 12 pixels of full HD."""
+MOST_CELLS = 160
+"""Along the longer side, so that a cell is 12 pixels of full HD."""
+LEAST_CELL = 4
+"""In pixels. Smaller cells show the artefacts of compression."""
 LEAST_CHANGE = 12
 """In levels of one cell. Compression alone moves a still scene's cells by less."""
 NOISE_MULTIPLE = 10
@@ -18,6 +20,12 @@ SWAY = 0.5
 BLOCK = 4
 """Blocks of this many cells a side average out noise and sway, and show a faint large thing."""
 MOST_EXPOSURE_CHANGE = 20
+
+
+def compared_size(width: int, height: int) -> tuple[int, int]:
+    """The size to which frames are averaged down."""
+    cell = max(LEAST_CELL, max(width, height) / MOST_CELLS)
+    return max(round(width / cell), 4 * BLOCK), max(round(height / cell), 4 * BLOCK)
 
 
 def is_repeat(earlier: NDArray[np.uint8], frame: NDArray[np.uint8]) -> bool:

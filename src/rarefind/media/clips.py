@@ -18,7 +18,7 @@ from av import VideoFrame
 from numpy.typing import NDArray
 from PIL import Image
 
-from rarefind.descriptors.repeats import COMPARED_WIDTH, is_repeat
+from rarefind.descriptors.repeats import compared_size, is_repeat
 from rarefind.errors import UnreadableImageError
 from rarefind.media.clip_tags import clip_tags
 from rarefind.media.isolation import note_progress
@@ -69,8 +69,7 @@ def _new_frames(frames: Iterator[Timed]) -> Iterator[Timed]:
         if time >= due:
             note_progress()
             due = _next_step(time)
-            height = min(max(COMPARED_WIDTH * frame.height // frame.width, 16), 2 * COMPARED_WIDTH)
-            small = _pixels(frame, COMPARED_WIDTH, height)
+            small = _pixels(frame, *compared_size(frame.width, frame.height))
             if (
                 kept is None
                 or time - kept_time >= LONGEST_GAP_SECONDS
@@ -106,6 +105,8 @@ class _Clip:
         self.pixel_shape = min(max(float(stream.sample_aspect_ratio or 1), 0.25), 4)
         self._tick, self._origin = float(stream.time_base or 1), stream.start_time or 0
         self._duration = (stream.duration or 0) * self._tick
+        if self._container.format.name == "avi":  # FFmpeg scales this one's to the bytes left.
+            self._duration = max(self._duration, stream.frames * self._tick)
         if self._duration > MAX_HOURS * 3600:
             raise UnreadableImageError(
                 f"it is longer than the limit of {MAX_HOURS} hours; split it"

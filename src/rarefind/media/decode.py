@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
@@ -36,6 +37,7 @@ from rarefind.media.tiff import is_negative, load_tiff, page_frames
 LARGE_PIXELS = 50_000_000
 MOST_OF_JPEG_LOST = 0.25
 
+_HEIF_TURN = re.compile(rb"(\x00\x00\x00\x09irot)[\x01-\x03]")
 _STRIP_PIXELS = 1_000_000
 _TURN_BACK = {**TURN_UPRIGHT, 6: Image.Transpose.ROTATE_90, 8: Image.Transpose.ROTATE_270}
 
@@ -61,8 +63,8 @@ def decode(file: BinaryIO, side: int, *, preview: bool = False) -> Picture:
 def pillow_pictures(file: BinaryIO, size: Size, start: Place) -> Iterator[Picture | Damage]:
     """The main picture, or the pages of a TIFF from `start` on."""
     image = _open(file)
-    frames, damage = page_frames(image) if isinstance(image, TiffImageFile) else ([0], None)
-    if len(frames) == 1 and not damage:
+    frames = page_frames(image) if isinstance(image, TiffImageFile) else [0]
+    if len(frames) == 1:
         yield _main_picture(file, _open(file) if image.format == "TIFF" else image, size)
         return
 
@@ -72,17 +74,18 @@ def pillow_pictures(file: BinaryIO, size: Size, start: Place) -> Iterator[Pictur
         return _picture(image, size, lambda: _open(file, frames[index]))
 
     yield from each_page(len(frames), page, start)
-    if damage:
-        yield Damage(damage)
 
 
 def _main_picture(file: BinaryIO, image: ImageFile.ImageFile, size: Size) -> Picture:
     try:
-        return _picture(image, size, lambda: _open(file))
+        picture = _picture(image, size, lambda: _open(file))
     except OSError:
-        if image.format not in ("JPEG", "MPO") or not (picture := _cut_jpeg(file, size)):
+        if image.format not in ("JPEG", "MPO") or not (cut := _cut_jpeg(file, size)):
             raise
-        return picture
+        return cut
+    if image.format == "HEIF" and not size.preview:
+        return replace(picture, pixel_digest=_heif_digest(file, image))
+    return picture
 
 
 def _cut_jpeg(file: BinaryIO, size: Size) -> Picture | None:
@@ -115,10 +118,15 @@ def _picture(
     picture = upright(stored, (width, height), tags, image.info.get("icc_profile"))
     if is_negative(image):
         return replace(picture, image=ImageChops.invert(picture.image))
-    if image.format == "HEIF":  # Its pixels come turned already, and turning keeps their counts.
-        counts = np.array(image.histogram(), "<i8")
-        return replace(picture, pixel_digest=hashlib.sha256(counts.tobytes()).digest()[:16])
     return picture
+
+
+def _heif_digest(file: BinaryIO, image: Image.Image) -> bytes:
+    """Its pixels come turned already, but turning keeps the counts of their levels."""
+    if image.width % 2 or image.height % 2:  # Then libheif also resamples colours as it turns.
+        file.seek(0)
+        image = _open(io.BytesIO(_HEIF_TURN.sub(b"\\1\0", file.read())))
+    return hashlib.sha256(np.array(image.histogram(), "<i8").tobytes()).digest()[:16]
 
 
 def _open(file: BinaryIO, frame: int = 0) -> ImageFile.ImageFile:

@@ -9,8 +9,8 @@ from PIL import Image
 COLOUR_SIDE = 8
 GREY_SIDE = 128
 _GREY_QUALITY = 90
-_DETAIL_SIZE = (34, 24)
-_LEAST_BEND = 4
+_DETAIL_SIZE = (34, 25)
+_LEAST_BEND = 3
 
 
 def colour_sketch(image: Image.Image) -> bytes:
@@ -18,12 +18,12 @@ def colour_sketch(image: Image.Image) -> bytes:
 
 
 def detail_sketch(image: Image.Image) -> bytes:
-    """Where a picture bends to the brighter and to the darker along its rows, as two bit planes.
+    """The signs of a picture's fine detail, as two planes of bits.
 
-    It tells apart what the colour sketch cannot, such as two pages of type.
+    Differences in both directions cancel margins and ruled lines, so two pages of type differ.
     """
     grey = image.convert("L").convert("F").resize(_DETAIL_SIZE, Image.Resampling.BICUBIC)
-    bends = np.diff(np.asarray(grey), n=2, axis=1)
+    bends = np.diff(np.diff(np.asarray(grey), n=2, axis=1), axis=0)
     least = max(_LEAST_BEND, float(np.median(np.abs(bends))))
     return np.packbits([bends > least, bends < -least]).tobytes()
 

@@ -14,6 +14,8 @@ from rarefind.media.raw_modes import mend_tiff_raw_modes
 
 _UNSIGNED = (1,)
 _REDUCED_OR_MASK = 0b101
+_MOST_FAILURES = 20
+"""In a row. Past that, the list of frames itself is taken to be broken."""
 
 
 def load_tiff(image: TiffImageFile) -> Image.Image:
@@ -28,22 +30,22 @@ def load_tiff(image: TiffImageFile) -> Image.Image:
     return image
 
 
-def page_frames(image: TiffImageFile) -> tuple[list[int], str | None]:
-    """The frames that are pages, unlike thumbnails and masks; and any damage that ends the list."""
-    frames = [0]
+def page_frames(image: TiffImageFile) -> list[int]:
+    """The frames that are pages, unlike thumbnails and masks. One that is damaged counts."""
+    frames, failures = [0], 0
     for frame in itertools.count(1):
         try:
             image.seek(frame)
+            failures, kind = 0, image.tag_v2.get(Base.NewSubfileType, 0)
         except EOFError:
             break
         except Exception:
-            if image.tell() != frame or not image.tag_v2.get(Base.ImageWidth):
-                return frames, f"damaged or incomplete after page {len(frames)}"
-        if not image.tag_v2.get(Base.NewSubfileType, 0) & _REDUCED_OR_MASK:
-            frames.append(frame)
-        if len(frames) > MAX_PAGES:
+            failures, kind = failures + 1, 0
+        if failures > _MOST_FAILURES or len(frames) > MAX_PAGES:
             break
-    return frames, None
+        if not kind & _REDUCED_OR_MASK:
+            frames.append(frame)
+    return frames
 
 
 def is_negative(image: Image.Image) -> bool:

@@ -4,8 +4,9 @@ import { searchLike } from "../search/start.js";
 import { preference, userName } from "../session.js";
 import { iconButton } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
-import { imageName, percent } from "../ui/format.js";
+import { percent } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
+import { fullName, placeName } from "./parts.js";
 import { Picture, WHOLE, clamp } from "./picture.js";
 
 export const markName = (relevant) => ({ true: "yes", false: "no" })[relevant] ?? "none";
@@ -46,6 +47,7 @@ export class Tile {
         ".badges",
         {},
         isStack && h("button.badge", stackButton, icon("stack"), this.#count),
+        placeName(image) && h("span.badge.place", {}, placeName(image)),
         likeness &&
           h("span.badge.chance", { title: "Chance of a match" }, percent(image.probability)),
         this.#author,
@@ -98,7 +100,7 @@ export class Tile {
     this.#shown = state;
 
     const marked = verdict === null ? "" : `, marked ${markName(verdict)}`;
-    this.element.setAttribute("aria-label", imageName(this.image) + marked);
+    this.element.setAttribute("aria-label", fullName(this.image) + marked);
     this.element.dataset.mark = markName(verdict);
     this.element.classList.toggle("is-unsaved", isUnsaved);
     for (const [answer, button] of this.#buttons)

@@ -1,15 +1,16 @@
-// The full-size view. It walks through the grid, and through the frames of each stack.
+// The full-size view. It walks through the grid, each stack's frames, and each file's parts.
 
 import { searchLike } from "../search/start.js";
 import { preference } from "../session.js";
 import { button, iconButton } from "../ui/controls.js";
 import { showModal } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
-import { counted, imageName, undoMessage } from "../ui/format.js";
+import { counted, undoMessage } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { dispatch } from "../ui/keys.js";
 import { reporting, toast } from "../ui/toast.js";
 import { details } from "./details.js";
+import { PartBar, fullName } from "./parts.js";
 import { measure, pictureUrl } from "./picture.js";
 import { Stage } from "./stage.js";
 import { markName } from "./tile.js";
@@ -47,6 +48,9 @@ export class Viewer {
   #hint = h("p.hint");
   #strip = h(".frames", { role: "group", "aria-label": "Frames" });
   #stackBar = h(".stack-bar");
+  #parts = new PartBar((image) =>
+    this.#showFrame(this.#frames.find(({ id }) => id === image.id) ?? image),
+  );
   #buttons;
   #dialog;
 
@@ -110,6 +114,7 @@ export class Viewer {
           repeats: true,
         }),
       ),
+      this.#parts.element,
       this.#stackBar,
       h(
         ".controls",
@@ -152,6 +157,8 @@ export class Viewer {
       ...marking,
       ArrowLeft: () => this.#step(-1),
       ArrowRight: () => this.#step(1),
+      PageUp: () => this.#parts.step(-1),
+      PageDown: () => this.#parts.step(1),
       m: () => this.#searchSimilar(),
       z: () => this.#stage.toggleZoom(),
       Enter: () => this.#close(),
@@ -198,7 +205,8 @@ export class Viewer {
 
   /** This and the next two return whether there was a picture to go to. */
   #step(by) {
-    const frame = this.#frames[this.#frames.indexOf(this.#image) + by];
+    const index = this.#frames.indexOf(this.#image); // A part of the file may be outside the stack.
+    const frame = index >= 0 && this.#frames[index + by];
     if (frame) this.#showFrame(frame);
     return Boolean(frame) || this.#stepTile(by, by > 0 ? 0 : -1);
   }
@@ -239,6 +247,7 @@ export class Viewer {
         {
           type: "button",
           "aria-label": `Frame ${index + 1}`,
+          title: fullName(frame),
           onclick: () => this.#showFrame(frame),
         },
         h("img", { alt: "", loading: "lazy", src: pictureUrl(frame.id) }),
@@ -251,8 +260,9 @@ export class Viewer {
 
   #showFrame(image) {
     [this.#image, this.#part] = [image, null];
-    this.#title.textContent = imageName(image);
+    this.#title.textContent = fullName(image);
     this.#stage.show(image);
+    this.#parts.follow(image);
     this.#updateMarks();
     if (preference("zoom") && this.#outlined.boxes.length) this.#stage.toggleZoom();
     this.#strip
