@@ -5,10 +5,10 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rarefind.exchange.formats.marks import read_log
 
 from rarefind.errors import InvalidInputError, NotFoundError
 from rarefind.exchange.formats.cells import day_comes_first, parse_time
-from rarefind.exchange.formats.marks import read_log
 from rarefind.exchange.formats.table import KEY_COLUMNS, MAX_TABLE_BYTES, read_table
 from rarefind.exchange.formats.writing import new_file, write_table
 

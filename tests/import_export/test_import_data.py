@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import ExifTags, Image, ImageOps
 
 from rarefind import Collection
 from rarefind.errors import InvalidInputError, NotFoundError, RarefindError
@@ -51,7 +52,6 @@ def test_metadata_is_attached_as_text_and_filters(photos, survey, write):
     ("text", "options", "message"),
     [
         (f"path,site\n{A},x\n", {"columns": ["sight"]}, "no column named 'sight'.*'site'"),
-        (f"path,site\n{A},x\n{B},y\n{A},z\n", {}, "line 4: 'site' is 'z', but line 2"),
         (f"path,site\n{A},x\ngone.jpg,y\n", {}, "unknown images"),
         (f"path\n{A}\n", {}, "no column beside"),
     ],
@@ -60,6 +60,39 @@ def test_doubtful_metadata_is_refused_whole(photos, write, text, options, messag
     with pytest.raises(RarefindError, match=message):
         photos.import_metadata(write(text), **options)
     assert photos._store.metadata.columns() == []
+
+
+def test_several_rows_for_a_picture_keep_all_their_values(photos, survey, write):
+    rows = f"{A},north,mallard,2\n{A},north,heron,1\n{A},north,mallard,9\n{B},south,fox,1\n"
+    report = photos.import_metadata(write("file,site,species,count\n" + rows + "Total,,,13\n"))
+    assert report.problems == ["line 6: it sums up the other rows."]
+    expected = {"site": "north", "species": "mallard | heron", "count": "2 | 1 | 9"}
+    assert photos.describe(survey / A)[0].metadata == expected
+    hits = photos.search(like=survey / B, where={"species": "heron"}).top()
+    assert [hit.path for hit in hits] == [str(survey / A)]
+    assert photos._store.metadata.values("species", 10) == ["fox", "heron", "mallard"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "typed", "is_found"),
+    [
+        ("North", "north", True),
+        ("FORÊT  Est", "fore\u0302t est", True),
+        ("2.0", "2", True),
+        ("2", 2.0, True),
+        ("0,50", "0.5", True),
+        ("20", "2", False),
+        ("100", "100.00", True),
+        ("007", "7", False),
+        ("1,000", "1", False),
+        ("north-east", "north", False),
+    ],
+)
+def test_a_filter_finds_a_value_however_it_is_spelled(
+    photos, survey, write, stored, typed, is_found
+):
+    photos.import_metadata(write(f"file;site\n{A};{stored}\n"))
+    assert len(photos.search(like=survey / B, where={"Site": typed}).top()) == is_found
 
 
 def coco(*boxes, width=80, height=60, name=A):
@@ -115,22 +148,47 @@ def test_the_least_confidence_can_be_lowered(photos, write):
     ("content", "message"),
     [
         ('{"images": [\n{"id": 1,}]}', "line 2: not valid JSON"),
-        ({"boxes": []}, "neither COCO"),
-        (coco([1, 1, 9, 9], [70, 10, 20, 20]), "lies outside 'north/IMG_1.jpg', which is 80 x 60"),
-        (coco([1, 1, 9, 9], [10, 10, -5, 5]), "negative size"),
-        (coco([1, 1, 9, 9], [1, 2, "x", 4]), r"annotations\[1\] needs a 'bbox' of four numbers"),
+        ({"boxes": []}, "none of the known formats"),
         (coco([0.1, 0.1, 0.5, 0.5]), "not in pixels"),
         (coco([1, 1, 9, 9], width=60, height=80), "upright it is 80 x 60"),
         (coco([1, 1, 9, 9], name="gone.jpg"), "unknown images: 'gone.jpg'"),
         (coco([1, 1, 9, 9], name="IMG_1.jpg"), "could be"),
-        (coco() | {"annotations": [{"image_id": 2, "bbox": [1, 1, 9, 9]}]}, "listed in 'images'"),
-        (megadetector(GOOD, {"conf": 1, "bbox": [10, 10, 20, 20]}), "lies outside"),
-        (megadetector(GOOD, "box"), r"images\[0\].detections\[1\]"),
-        (megadetector(DOUBTFUL), "--min-confidence"),
+        (coco() | {"annotations": [{"image_id": 2, "bbox": [1, 1, 9, 9]}]}, "'image_id' of one"),
+        (megadetector(DOUBTFUL), "no confidence of 0.2 or more"),
     ],
 )
-def test_a_bad_box_file_is_refused_whole(photos, write, content, message):
+def test_a_file_without_a_usable_box_is_refused(photos, write, content, message):
     path = write(content if isinstance(content, str) else json.dumps(content), "boxes.json")
     with pytest.raises((InvalidInputError, NotFoundError), match=message):
         photos.import_boxes(path)
     assert stored_boxes(photos) == []
+
+
+@pytest.mark.parametrize(
+    ("odd", "problem"),
+    [
+        ([200, 10, 20, 20], "lies outside its picture"),
+        ([10, 10, -5, 5], "negative size"),
+        ([1, 2, "x", 4], "four numbers"),
+        ([1, 2, 3], "four numbers"),
+    ],
+)
+def test_an_odd_box_is_reported_and_one_over_the_edge_is_cut(photos, write, odd, problem):
+    report = photos.import_boxes(write(json.dumps(coco(odd, [60, 30, 40, 15])), "boxes.json"))
+    assert stored_boxes(photos) == [(0.75, 0.5, 1, 0.75)]
+    assert [problem in each and "annotations[0]" in each for each in report.problems] == [True]
+    assert report.notes == ["Boxes that were cut at their picture's edge: 1."]
+
+
+@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
+def test_a_box_on_the_stored_pixels_turns_with_its_photo(photos, survey, write, orientation):
+    picture, exif = Image.new("L", (80, 40)), Image.Exif()
+    picture.paste(255, (8, 4, 24, 20))
+    exif[ExifTags.Base.Orientation] = orientation
+    picture.save(path := survey / "turned.png", exif=exif)
+    photos.index(survey)
+    content = coco([8, 4, 16, 16], height=40, name="turned.png")
+    photos.import_boxes(write(json.dumps(content), "boxes.json"))
+    with Image.open(path) as stored:
+        expected = np.divide(ImageOps.exif_transpose(stored).getbbox(), (40, 80, 40, 80))
+    assert stored_boxes(photos) == [pytest.approx(tuple(expected))]

@@ -34,6 +34,22 @@ CLASSES = {"fox": {A: True, B: True}, "moss": {C: True}}
             CLASSES,
         ),
         (f"image,tags\n{A},fox; moss\n{B},\n", {}, {"fox": {A: True}, "moss": {A: True}}),
+        (f"file,species,count\n{A},fox,3\n{B},fox,0\n", {}, YES_AND_NO),
+        (f"file,species,n\n{A},fox,0\n{A},fox,2+\n{B},fox,0.0\n", {}, YES_AND_NO),
+        (f"file,species,Number of animals\n{A},fox,\n{B},fox,0\n", {}, YES_AND_NO),
+        (f"file,count\n{A},4\n{B},0\n", {"concept": "fox"}, YES_AND_NO),
+        (
+            f"file,species1,count1,species2,count2\n{A},fox,1,,0\n{B},owl,2,fox,0\n",
+            {},
+            YES_AND_NO | {"owl": {B: True}},
+        ),
+        (
+            f"file,species\n{A},fox\n{B},fox|moss\n{C},moss\n",
+            {},
+            CLASSES | {"moss": {B: True, C: True}},
+        ),
+        (f"Aufnahme,species\n{A},fox\n{B},fox\n{C},moss\n", {}, CLASSES),
+        (f"{A}\n{B}\n", {"concept": "fox"}, {"fox": CLASSES["fox"]}),
         (f"image\n{A}\n{B}\n", {"concept": "fox"}, {"fox": CLASSES["fox"]}),
         (
             f"image,label\n{A},0\n{B},1\n{C},2\n",
@@ -45,6 +61,27 @@ CLASSES = {"fox": {A: True, B: True}, "moss": {C: True}}
 def test_labels_in_any_usual_layout(photos, write, marks_of, text, options, expected):
     photos.import_labels(write(text), **options)
     assert marks_of(photos) == expected
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        '["fox", "red deer"]',
+        "['fox', 'red deer']",
+        "['fox' 'red deer']",
+        "[fox, red deer]",
+        "('fox', 'red deer')",
+        "{'fox', 'red deer'}",
+        'c("fox", "red deer")',
+        '{"choices": ["fox", "red deer"]}',
+        "{'fox': True, 'red deer': True, 'owl': False}",
+        '[{"x": 1, "rectanglelabels": ["fox"]}, {"x": 2, "rectanglelabels": ["red deer"]}]',
+    ],
+)
+def test_a_list_in_a_cell_gives_its_names(photos, tmp_path, marks_of, cell):
+    pd.DataFrame({"path": [A, B], "label": [cell, "[]"]}).to_csv(tmp_path / "t.csv")
+    photos.import_labels(tmp_path / "t.csv")
+    assert marks_of(photos) == {"fox": {A: True}, "red deer": {A: True}}
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "jsonl"])
@@ -59,29 +96,34 @@ def test_labels_with_typed_cells(photos, tmp_path, marks_of, suffix):
 
 
 @pytest.mark.parametrize(
+    ("odd", "problem"),
+    [
+        (f"{B},fox,maybe", "line 3: 'maybe' in column 'relevant' is neither yes nor no"),
+        (f"{B},fox,1\n{B},fox,0", "line 4: it and line 3 say both yes and no to 'fox'"),
+        (",fox,1", "line 3: it names no picture"),
+        (f"{B},,1", "line 3: there is an answer but no concept"),
+        (f'{B},"two\nlines",1', "line 3: 'two\\nlines' is no concept's name"),
+        (f"{B},fox,1,2", "line 3: 4 cells under a header of 3"),
+        ("Grand Total,2,1", "line 3: it sums up the other rows"),
+        (f'{B},"{{""x"": 1}}",1', "line 3: '{\"x\": 1}' in column 'label' is data in which no"),
+    ],
+)
+def test_an_odd_row_is_reported_and_the_rest_imported(photos, write, marks_of, odd, problem):
+    report = photos.import_labels(write(f"image,label,relevant\n{A},fox,yes\n{odd}\n"))
+    assert [each[: len(problem)] for each in report.problems] == [problem]
+    assert marks_of(photos) == {"fox": {A: True}}
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
-        (
-            f"image,label,relevant\n{A},fox,yes\n\n{B},fox,maybe\n",
-            "line 4: 'maybe' in column 'relevant'",
-        ),
-        (f"image,fox,owl\n{A},1,0\n{B},0,0\n{C},1,2\n", "line 4: '2' in column 'owl'"),
-        (f"image,fox\n{A},yes\n{B},no\n{C},yse\n", "line 4: 'yse'"),
-        (
-            f"image,label,mark\n{A},fox,1\n{B},owl,1\n{A},fox,0\n",
-            "line 2 and line 4 give one image both",
-        ),
+        (f"image,label,relevant\n\n{B},fox,maybe\n", "line 3: 'maybe' in column 'relevant'"),
         (f"image,label\n{C},moss\nIMG_1.jpg,fox\n", "line 3: 'IMG_1.jpg' could be"),
         (
             f"image,label\n{A},fox\nnorth/IMG_9.jpg,fox\n",
             r"'north/IMG_9.jpg' \(line 3\).*--skip-unknown",
         ),
         (f"id,path,label\n001,{A},fox\n002,gone.jpg,fox\n", r"'gone.jpg' \(line 3\)"),
-        (f"image,label\n{A},fox\n,fox\n", r"an empty cell \(line 3\)"),
-        (f"image,label\n{A},1\n{B},0\n", "--concept"),
-        (f"image,label,ok\n{A},fox,yes\n{B},fox,no\n", "column 'ok' holds yes and no"),
-        (f"image,label,mark\n{A},fox,1\n{B},,1\n", "line 3: there is an answer but no concept"),
-        (f'image,label\n{A},fox\n{B},"two\nlines"\n', "line 3: .*no concept's name"),
     ],
 )
 def test_doubtful_labels_are_refused_whole(photos, write, text, message):
@@ -115,7 +157,11 @@ def test_an_imported_concept_ranks_the_unlabelled_images(photos, survey, write):
 @pytest.mark.parametrize(
     ("layout", "options", "expected"),
     [
-        ({"fox/a.jpg": A, "fox/deep/b.JPG": B, "moss/c.jpg": C, ".trash/d.jpg": C}, {}, CLASSES),
+        (
+            {"fox/a.jpg": A, "fox/deep/b.JPG": B, "moss/c.jpg": C, ".trash/d.jpg": C},
+            {"level": 1},
+            CLASSES,
+        ),
         ({"train/fox/a.jpg": A, "val/fox/b.jpg": B, "val/moss/c.jpg": C}, {}, CLASSES),
         ({"fox/a.jpg": A, "not_fox/b.jpg": B}, {}, YES_AND_NO),
         ({"Yes/a.jpg": A, "No/b.jpg": B}, {"concept": "fox"}, YES_AND_NO),
@@ -170,8 +216,8 @@ def test_an_older_log_never_overrules_a_later_mark(photos, write, marks_of):
     [
         (f"search,image,relevant\n1.23E+15,{A},1\n", "spreadsheet has rounded"),
         (f"image,relevant\n{A},1\n", "no column named 'search'"),
-        (f"search,image,relevant\n1,{A},1\n,{B},1\n", "line 3: .*needs its search"),
-        (f"search,image,relevant\n1,{A},1\n1,{B},2\n", "line 3: '2' .* neither yes nor no"),
+        (f"search,image,relevant\n,{B},1\n", "line 2: .*needs its search"),
+        (f"search,image,relevant\n1,{B},2\n", "line 2: '2' .* neither yes nor no"),
         (f"search,image,relevant,time\n1,{A},1,01/02/2024\n", "line 2: .*day or the month first"),
         (f"search,image,relevant\n1,{A},1\n1,gone,1\n", r"'gone' \(line 3\)"),
     ],

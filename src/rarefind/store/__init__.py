@@ -11,6 +11,7 @@ from rarefind.store.disk import refuse_network_drive
 from rarefind.store.files import FileRecord, Files
 from rarefind.store.folders import Folders
 from rarefind.store.images import Box, ImageRecord, Images, Snapshot
+from rarefind.store.imports import Imports
 from rarefind.store.marks import Mark, Marks, Origin
 from rarefind.store.metadata import Metadata
 from rarefind.store.migrations import migrate
@@ -65,6 +66,7 @@ class Store:
         self.metadata = Metadata(self.database, self.settings)
         self.searches = Searches(self.database)
         self.marks = Marks(self.database)
+        self.imports = Imports(self.database, self.settings, self.marks, self.metadata)
         self.models = Models(self.database, self.settings)
         self.cache = Cache(folder / "cache")
         self.sketches = GreySketches(folder)

@@ -1,5 +1,7 @@
 """What a table's cells mean. Each parser raises ValueError with the cause and the fix."""
 
+import ast
+import json
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -29,6 +31,9 @@ _ESCAPED_FORMULA = re.compile("'" + FORMULA_START[1:])
 # dateutil would fill in whatever a text lacks, so it gets only whole dates, perhaps with a time.
 _DATE = re.compile(r"(\d+)([-/.:])(\d\d?)\2(\d+)(?:,? +\d\d?(?::\d\d){1,2} ?(?:[AaPp][Mm])?)?")
 _NOT_A_TIME = "is not a time. Write it like 2024-01-31 14:30:00."
+_LIST = re.compile(r"\[(.*)\]|\{(.*)\}|(?:c|list)\((.*)\)|\((['\"].*|)\)", re.DOTALL)
+_LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^,;'"\s][^,;]*)""")
+_NAME_KEY = re.compile(r"(?i).*labels?|choices|class(_?name|es)?|category|species|name|tags?")
 _SECONDS_SINCE_1970 = re.compile(r"\d{9,10}(\.\d+)?|\d{12,13}")
 
 
@@ -52,6 +57,34 @@ def as_text(value: object) -> str:
 def list_items(text: str) -> list[str]:
     """The items of a list in one cell, such as `[1, 2]` or `1 2`."""
     return text.strip(" []()").replace(",", " ").split()
+
+
+def listed_names(text: str) -> list[str] | None:
+    """The names in a list or an object as JSON, Python or R write it; None for plain text."""
+    if not (match := _LIST.fullmatch(text)):
+        return None
+    with suppress(json.JSONDecodeError, RecursionError):
+        return names_in(json.loads(text))
+    if re.search(r"""['"]\s*:""", text):
+        try:
+            return names_in(ast.literal_eval(text))
+        except (SyntaxError, TypeError, ValueError, RecursionError):
+            raise ValueError("is data in which no name was found.") from None
+    items = _LIST_ITEM.findall("".join(filter(None, match.groups())))
+    return names_in(["".join(item) for item in items])
+
+
+def names_in(value: object) -> list[str]:
+    """The names in a name, in a list, or under an object's keys such as `label` and `choices`."""
+    if isinstance(value, list | tuple):
+        return [name for item in value for name in names_in(item)]
+    if not isinstance(value, dict):
+        return [text] if (text := as_text(value)) else []
+    if all(isinstance(flag, bool) for flag in value.values()):
+        return names_in([key for key, flag in value.items() if flag])
+    if named := [item for key, item in value.items() if _NAME_KEY.fullmatch(str(key))]:
+        return names_in(named)
+    raise ValueError("is data in which no name was found.")
 
 
 def printable(path: str) -> str:
@@ -80,6 +113,16 @@ def parse_answer(text: str) -> bool | None:
     if answer is None:
         raise ValueError("is neither yes nor no. Write yes, no, 1, 0, true or false.")
     return answer
+
+
+def parse_count(text: str) -> bool | None:
+    """Whether a count, or a yes or no, says that any are there. "3+" and ">10" do."""
+    if match := re.fullmatch(r"[>~]?(\d+(?:[.,]\d+)?)(\+|-\d+)?", text):
+        return float(match[1].replace(",", ".")) > 0
+    try:
+        return parse_answer(text)
+    except ValueError:
+        raise ValueError("is neither a count nor yes or no.") from None
 
 
 def day_comes_first(texts: Iterable[str]) -> bool | None:

@@ -1,35 +1,49 @@
-"""Stream the rows of CSV, TSV, JSON Lines and Parquet files, each with its line number."""
+"""Stream the rows of delimited text, JSON, workbooks and Parquet, each with its line number."""
 
+import codecs
 import csv
 import json
+import locale
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 from rarefind.errors import InvalidInputError, NotFoundError
+from rarefind.exchange.formats.cells import as_text
 
 if TYPE_CHECKING:
     import pyarrow.parquet
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 DELIMITERS = "\t;,|"
 """The likeliest first, for a line with several: numbers between semicolons may hold commas."""
 MAX_LINE_CHARACTERS = 10_000_000
+MAX_FILE_BYTES = 2 * 10**9
+"""For a file that is read whole."""
 
-_SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _SNIFFED_CHARACTERS = 2000
-# Only Unicode identifies itself. A guess among the older code pages garbles names silently.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
+_BLOCK_BYTES = 1 << 16
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp874", "cp932", "cp949", "gb18030", "big5"),
+)
+_OWN_CODE_PAGE = locale.getencoding() if sys.platform == "win32" else "cp1252"
+# A table has few words. On one word of cp1252, chardet scored another page up to 1.8 times higher.
+_OWN_CODE_PAGE_WEIGHT = 2
 
 Row = tuple[int, tuple[Any, ...]]
 """A line number and that line's cells."""
 
 
 def position_word(path: Path) -> str:
-    return "row" if path.suffix.lower() in (*PARQUET_SUFFIXES, ".npy", ".npz") else "line"
+    has_rows = (*PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".json", ".npy", ".npz")
+    return "row" if path.suffix.lower() in has_rows else "line"
 
 
 def problem_at(path: Path, line: int, problem: str) -> InvalidInputError:
@@ -46,35 +60,39 @@ def reading(path: Path) -> Iterator[None]:
             raise NotFoundError(f"There is no file {path}.")
         if path.stat().st_size == 0:
             raise InvalidInputError(f"{path} is empty.")
-        if path.suffix.lower() in _SPREADSHEET_SUFFIXES:
-            raise InvalidInputError(f"{path} is a workbook. Save the sheet as CSV UTF-8.")
         yield
     except OSError as error:
         raise InvalidInputError(f"Cannot read {path}: {error.strerror or error}") from error
 
 
-def refuse_larger_than(path: Path, most_bytes: int) -> None:
+def refuse_oversized(path: Path) -> None:
     with reading(path):
-        if path.stat().st_size > most_bytes:
+        if path.stat().st_size > MAX_FILE_BYTES:
             raise InvalidInputError(
-                f"{path} is larger than the limit of {most_bytes / 1e9:g} GB. "
+                f"{path} is larger than the limit of {MAX_FILE_BYTES / 1e9:g} GB. "
                 "Split it and import the parts one by one."
             )
 
 
-def _open_text(path: Path) -> TextIO:
+def encoding_of(path: Path) -> str:
+    """Unicode or a Windows code page, going by the first part of a file that is not ASCII."""
     import chardet
 
-    with path.open("rb") as file:
-        found = chardet.detect(
-            file.read(4), include_encodings=_ENCODINGS, no_match_encoding="utf-8"
-        )
-    return path.open(encoding=found["encoding"] or "utf-8", newline="")
+    def likelihood(found: Any) -> float:
+        is_own = codecs.lookup(found["encoding"]).name == _OWN_CODE_PAGE
+        return float(found["confidence"]) * (_OWN_CODE_PAGE_WEIGHT if is_own else 1)
+
+    with reading(path), path.open("rb") as file:
+        blocks = iter(lambda: file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES), b"")
+        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
+    best = max((each for each in found if each["encoding"]), key=likelihood, default=None)
+    return codecs.lookup((best and best["encoding"]) or "utf-8").name
 
 
 def lines(path: Path) -> Iterator[str]:
     """The lines of a text file, with their ends."""
-    with reading(path), _open_text(path) as file:
+    with reading(path), path.open(encoding=encoding_of(path), newline="") as file:
         number = 1
         try:
             while line := file.readline(MAX_LINE_CHARACTERS):
@@ -115,24 +133,79 @@ def delimited_rows(path: Path, delimiter: str, first_line: int) -> Iterator[Row]
         raise problem_at(path, line, f'{error}. Look for a stray quote (").') from None
 
 
-def json_rows(path: Path, names: list[str]) -> Iterator[Row]:
-    """The objects of JSON Lines as rows. `names` grows to list the keys met so far."""
-    known = set(names)
-    for number, line in enumerate(lines(path), 1):
-        if line.isspace():
-            continue
+def json_document(path: Path) -> Any:
+    """The content of a file of JSON; None if it holds JSON Lines."""
+    with reading(path), path.open(encoding=encoding_of(path), errors="replace") as file:
+        first = file.readline(MAX_LINE_CHARACTERS).strip()
+        if first[:1] + first[-1:] == "{}" and file.read(_BLOCK_BYTES).lstrip().startswith("{"):
+            return None
+        refuse_oversized(path)
+        file.seek(0)
         try:
-            record = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", error)
-            problem = f"not valid JSON ({cause}). JSON Lines has one whole object on each line."
-            raise problem_at(path, number, problem) from None
+            return json.load(file)
+        except json.JSONDecodeError as error:
+            problem = f"line {error.lineno}: not valid JSON ({error.msg})."
+            raise InvalidInputError(f"{path}, {problem}") from None
+        except (RecursionError, ValueError):
+            raise InvalidInputError(f"{path} is nested too deep or has a vast number.") from None
+
+
+def json_rows(path: Path, names: list[str]) -> Iterator[Row]:
+    """JSON objects as rows. `names` grows to list the keys met so far."""
+    document = json_document(path) if path.suffix.lower() == ".json" else None
+    known = set(names)
+    for number, record in _json_lines(path) if document is None else _json_records(document):
         if not isinstance(record, dict):
-            raise problem_at(path, number, "JSON Lines needs one object, {...}, on each line.")
+            raise problem_at(path, number, "a table in JSON needs an object, {...}, for each row.")
         if not known.issuperset(record):
             names.extend([key for key in record if key not in known])
             known.update(record)
         yield number, tuple(map(record.get, names))
+
+
+def _json_lines(path: Path) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(lines(path), 1):
+        try:
+            if not line.isspace():
+                yield number, json.loads(line)
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", error)
+            problem = f"not valid JSON Lines ({cause}), which has one whole object on each line."
+            raise problem_at(path, number, problem) from None
+
+
+def _json_records(document: Any) -> Iterator[tuple[int, Any]]:
+    """A list of records, perhaps wrapped in an object; or an object with a key for each file."""
+    if isinstance(document, dict):
+        lists = [each for each in document.values() if isinstance(each, list) and each]
+        tables = [each for each in lists if isinstance(each[0], dict)]
+        if all("." in key for key in document):
+            document = [
+                {"path": key} | (value if isinstance(value, dict) else {"label": value})
+                for key, value in document.items()
+            ]
+        elif len(tables) == 1:
+            document = tables[0]
+    return enumerate(document if isinstance(document, list) else [document], 1)
+
+
+def sheets(path: Path) -> dict[str, list[Row]]:
+    """The rows that hold anything in each visible sheet of a workbook, as text."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    def rows(cells: list[list[Any]]) -> list[Row]:
+        texts = (tuple(map(as_text, row)) for row in cells)
+        return [(number, row) for number, row in enumerate(texts, 1) if any(row)]
+
+    try:
+        with reading(path), CalamineWorkbook.from_path(path) as book:
+            return {
+                sheet.name: rows(book.get_sheet_by_name(sheet.name).to_python(False))
+                for sheet in book.sheets_metadata
+                if sheet.visible == SheetVisibleEnum.Visible
+            }
+    except CalamineError as error:
+        raise InvalidInputError(f"{path} is not a readable workbook: {error}") from None
 
 
 @contextmanager

@@ -1,21 +1,26 @@
 """A table as people save it: find its header, name its columns, and blame the right line."""
 
+import json
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from rarefind.errors import InvalidInputError
 from rarefind.exchange.formats import records
 from rarefind.exchange.formats.cells import PADDING, as_text, folded, unescape_formula
+from rarefind.exchange.formats.questions import Choice, ImportQuestionError
 from rarefind.exchange.formats.records import Row
+from rarefind.media.formats import IMAGE_SUFFIXES
 
 T = TypeVar("T")
 
-MAX_TABLE_BYTES = 2 * 10**9
+OnProblem = Callable[[int, str], None]
+"""Hears the line of a row that is left out, and why."""
+
 MAX_PARQUET_ROWS = 20_000_000
 HEADER_SEARCH_LINES = 50
 _NAMES_COMPARED = 200  # at each end of a line, which may hold thousands of numbers
@@ -23,8 +28,10 @@ _ANY_DELIMITER = re.compile(f"[{records.DELIMITERS}]")
 
 # Column names in `plain_name` form, the best first.
 IMAGE_COLUMNS = ("image", "imageid", "img", "photo", "picture")
-PATH_COLUMNS = ("path", "filepath", "imagepath", "fullpath", "file", "filename", "imagename")
-FOLDER_COLUMNS = ("relativepath", "folder", "directory")
+PATH_COLUMNS = (
+    *("path", "filepath", "imagepath", "fullpath", "absolutepath", "fullname", "sourcefile"),
+    *("file", "filename", "imagename"),
+)
 KEY_COLUMNS = (*IMAGE_COLUMNS, "id", *PATH_COLUMNS, "relativepath")
 
 
@@ -79,7 +86,7 @@ class Table:
         """Whether its format has numbers and nulls of its own, so that text is only ever text."""
         return self.path.suffix.lower() in records.PARQUET_SUFFIXES + records.JSON_SUFFIXES
 
-    def names_apart_from(self, *columns: int) -> list[str]:
+    def names_apart_from(self, *columns: int | None) -> list[str]:
         return [name for column, name in enumerate(self.names) if name and column not in columns]
 
     def cells(self, column: int) -> list[Any]:
@@ -90,96 +97,164 @@ class Table:
         if column is None:
             return [""] * len(self.rows)
         if self.is_typed:
-            return list(map(as_text, self.cells(column)))
+            return list(map(_typed_text, self.cells(column)))
         texts = (cell.strip(PADDING) if cell else "" for cell in self.cells(column))
         return [unescape_formula(text) if "'" in text else text for text in texts]
 
-    def parsed(self, column: int | None, parse: Callable[[str], T]) -> list[T]:
-        """A column through `parse`, which is called once for each distinct text."""
+    def parsed(
+        self, column: int | None, parse: Callable[[str], T], on_problem: OnProblem
+    ) -> list[T | None]:
+        """A column through `parse`, once for each distinct text. None for a cell that it fails."""
         texts = self.texts(column)
         values: dict[str, T] = {}
+        faults: dict[str, str] = {}
         for text in dict.fromkeys(texts):
             try:
                 values[text] = parse(text)
             except ValueError as error:
                 name = "" if column is None else self.names[column]
-                problem = f"{text[:200]!r} in column {name!r} {error}"
-                raise self.problem(texts.index(text), problem) from None
-        return [values[text] for text in texts]
+                faults[text] = f"{text[:200]!r} in column {name!r} {error}"
+        for (line, _), text in zip(self.rows, texts, strict=True) if faults else ():
+            if text in faults:
+                on_problem(line, faults[text])
+        return list(map(values.get, texts))
 
-    def line(self, index: int) -> int:
-        return self.rows[index][0]
+    def examples(self, column: int) -> str:
+        return some(list(dict.fromkeys(filter(None, self.texts(column)))), 3)
 
-    def place(self, index: int) -> str:
-        return f"{records.position_word(self.path)} {self.line(index)}"
+    def dicts(self) -> Iterator[tuple[int, dict[str, str]]]:
+        """Each row's line, and its text by column."""
+        rows = zip(*map(self.texts, range(len(self.names))), strict=True)
+        for (line, _), texts in zip(self.rows, rows, strict=True):
+            yield line, dict(zip(self.names, texts, strict=True))
 
-    def problem(self, index: int, problem: str) -> InvalidInputError:
-        return records.problem_at(self.path, self.line(index), problem)
+    def refuse(self, line: int, problem: str) -> NoReturn:
+        raise records.problem_at(self.path, line, problem)
 
 
-def read_table(path: Path, keys: Collection[str], others: Collection[str] = ()) -> Table:
-    """Read a whole table. Its header names one of `keys`, and perhaps some of `others`."""
-    records.refuse_larger_than(path, MAX_TABLE_BYTES)
+def _typed_text(cell: object) -> str:
+    return json.dumps(cell, default=str) if isinstance(cell, list | dict) else as_text(cell)
+
+
+def read_table(
+    path: Path,
+    keys: Collection[str],
+    others: Collection[str] = (),
+    sheet: str | None = None,
+    on_problem: OnProblem | None = None,
+) -> Table:
+    """Read a whole table. Its header is likely to name one of `keys`, and some of `others`."""
+    records.refuse_oversized(path)
     names: list[str] = []
     if path.suffix.lower() in records.PARQUET_SUFFIXES:
         names, rows = _parquet_rows(path)
     elif path.suffix.lower() in records.JSON_SUFFIXES:
         rows = records.json_rows(path, names)
+    elif path.suffix.lower() in records.WORKBOOK_SUFFIXES:
+        names, rows = _sheet_rows(path, _Likeness(keys, others), sheet)
     else:
-        header, rows = split_header(path, keys, others)
-        if header is None:
-            line, cells = next(rows, (1, ()))
-            raise records.problem_at(
-                path,
-                line,
-                f"expected a header with a column named {next(iter(keys))!r}, "
-                f"but found {some(cells) or 'nothing'}.",
-            )
-        names = header
+        header, rows = split_header(path, keys, others, on_problem=on_problem)
+        names, rows = _widest_as_header(path, rows, on_problem) if not header else (header, rows)
     table = Table(path, names, list(rows))
     if not table.rows:
         raise InvalidInputError(f"{path} has no rows of data.")
     return table
 
 
+class _Likeness:
+    """Ranks rows as headers: first those that name one of `keys`, then by their known names."""
+
+    def __init__(self, keys: Collection[str], others: Collection[str]) -> None:
+        self._keys = set(map(plain_name, keys))
+        self._known = self._keys | set(map(plain_name, others))
+
+    def __call__(self, row: Iterable[str]) -> tuple[bool, int, int]:
+        cells = [cell for cell in row if cell.strip()]
+        names = set(map(plain_name, cells[:_NAMES_COMPARED] + cells[-_NAMES_COMPARED:]))
+        return bool(names & self._keys), len(names & self._known), len(cells)
+
+
 def split_header(
-    path: Path, keys: Collection[str], others: Collection[str] = (), delimiter: str = ","
+    path: Path,
+    keys: Collection[str],
+    others: Collection[str] = (),
+    delimiter: str = ",",
+    on_problem: OnProblem | None = None,
 ) -> tuple[list[str] | None, Iterator[Row]]:
     """The header of delimited text and the rows below it; or None and all rows, if it has none.
 
-    Titles may come first, so the header is the early line that names one of `keys` and has the
-    most known names. `delimiter` is for text that shows no other.
+    Titles may come first, so the header is the early line that is most like one. `delimiter` is
+    for text that shows no other.
     """
-    key_names, known = set(map(plain_name, keys)), set(map(plain_name, (*keys, *others)))
-
-    def likeness(numbered_line: tuple[int, str]) -> tuple[bool, int, int]:
-        cells = [cell for cell in _ANY_DELIMITER.split(numbered_line[1]) if cell.strip()]
-        names = set(map(plain_name, cells[:_NAMES_COMPARED] + cells[-_NAMES_COMPARED:]))
-        return bool(names & key_names), len(names & known), len(cells)
-
+    likeness = _Likeness(keys, others)
     start = list(islice(enumerate(records.lines(path), 1), HEADER_SEARCH_LINES))
-    best = max(start, key=likeness, default=(1, ""))
-    if not likeness(best)[0]:
+    number, line = max(
+        start, key=lambda each: likeness(_ANY_DELIMITER.split(each[1])), default=(1, "")
+    )
+    if not likeness(_ANY_DELIMITER.split(line))[0]:
         longest = max((line for _, line in start), key=len, default="")
         return None, records.delimited_rows(path, records.delimiter_of(longest, delimiter), 1)
-    rows = records.delimited_rows(path, records.delimiter_of(best[1], delimiter), best[0])
+    rows = records.delimited_rows(path, records.delimiter_of(line, delimiter), number)
+    return _under_header(path, rows, on_problem)
+
+
+def _widest_as_header(
+    path: Path, rows: Iterator[Row], on_problem: OnProblem | None
+) -> tuple[list[str], Iterator[Row]]:
+    """For a header of unusual names. Rows that start with no header get numbered columns."""
+    start = list(islice(rows, HEADER_SEARCH_LINES))
+    if not start:
+        return [], rows
+    widest = max(start, key=lambda row: sum(map(bool, row[1])))
+    if any(map(is_picture_name, widest[1])):
+        names = [f"column {number}" for number in range(1, len(widest[1]) + 1)]
+        return names, chain(start, rows)
+    return _under_header(path, chain(start[start.index(widest) :], rows), on_problem)
+
+
+def _under_header(
+    path: Path, rows: Iterator[Row], on_problem: OnProblem | None
+) -> tuple[list[str], Iterator[Row]]:
     _, header = next(rows)
-    return [unescape_formula(as_text(cell)) for cell in header], _rows_under(path, header, rows)
+    names = [unescape_formula(as_text(cell)) for cell in header]
+    width, complain = len(names), on_problem or Table(path, names, []).refuse
+
+    def below() -> Iterator[Row]:
+        for line, cells in rows:
+            if len(cells) > width and "".join(cells[width:]).strip():
+                advice = "Put quotes around any value that holds the delimiter."
+                complain(line, f"{len(cells)} cells under a header of {width}. {advice}")
+            elif cells != header:  # files that were joined end to end repeat it
+                yield line, cells
+
+    return names, below()
 
 
-def _rows_under(path: Path, header: tuple[str, ...], rows: Iterator[Row]) -> Iterator[Row]:
-    width = len(header)
-    for row in rows:
-        line, cells = row
-        if len(cells) > width and "".join(cells[width:]).strip():
-            raise records.problem_at(
-                path,
-                line,
-                f"{len(cells)} cells under a header of {width}. "
-                "Put quotes around any value that holds the delimiter.",
-            )
-        if cells != header:  # files that were joined end to end repeat it
-            yield row
+def _sheet_rows(
+    path: Path, likeness: _Likeness, chosen: str | None
+) -> tuple[list[str], Iterator[Row]]:
+    sheets = {name: rows for name, rows in records.sheets(path).items() if len(rows) > 1}
+    headers = {
+        name: max(rows[:HEADER_SEARCH_LINES], key=lambda row: likeness(row[1]))
+        for name, rows in sheets.items()
+    }
+    likely = [name for name, (_, cells) in headers.items() if likeness(cells)[0]] or list(sheets)
+    if not likely:
+        return [], iter(())
+    if chosen not in sheets and (chosen or len(likely) > 1):
+        raise ImportQuestionError(
+            f"Which sheet of {path.name} is to be imported?",
+            [Choice("sheet", name, f"{name!r}, with {some(headers[name][1])}") for name in sheets],
+        )
+    name = chosen or likely[0]
+    rows = sheets[name]
+    if not likeness(headers[name][1])[0]:
+        return _widest_as_header(path, iter(rows), None)
+    return _under_header(path, iter(rows[rows.index(headers[name]) :]), None)
+
+
+def is_picture_name(text: str) -> bool:
+    return text[text.rfind(".") :].rstrip().lower() in IMAGE_SUFFIXES
 
 
 def _holds_cells(field: Any) -> bool:

@@ -36,7 +36,13 @@ ENCODER_KEY = b"rarefind.encoder"
 _ID_COLUMNS = ("id", *IMAGE_COLUMNS, "ids", "name", "key")
 _PATH_COLUMNS = (*PATH_COLUMNS, "paths", "filenames")
 _VECTOR_COLUMNS = ("vector", "vectors", "embedding", "embeddings", "features", "feature", "emb")
-_TABLE_SUFFIXES = (".csv", ".tsv", *records.PARQUET_SUFFIXES, *records.JSON_SUFFIXES)
+_TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    *records.PARQUET_SUFFIXES,
+    *records.JSON_SUFFIXES,
+    *records.WORKBOOK_SUFFIXES,
+)
 _ARRAY_BATCH_VALUES = 8_000_000
 _TEXT_BATCH_VALUES = 500_000  # each is a Python object for a moment
 _NUMBERED = re.compile(r"(\D*)(\d+)")
@@ -94,6 +100,9 @@ def _batches(path: Path, may_hold_ids: bool) -> Iterator[VectorBatch]:
         names: list[str] = []
         return _table_batches(path, names, records.json_rows(path, names))
     keys = (*_ID_COLUMNS, *_PATH_COLUMNS, *_VECTOR_COLUMNS)
+    if suffix in records.WORKBOOK_SUFFIXES:
+        table = read_table(path, keys)
+        return _table_batches(path, table.names, iter(table.rows))
     header, rows = split_header(path, keys, delimiter=" ")
     if header is None:
         header, rows = _headerless(rows, may_hold_ids)

@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter
-from pathlib import Path
 
 from rarefind.encoders import Encoder
-from rarefind.errors import InvalidInputError
-from rarefind.exchange.formats.marks import KNOWN_COLUMNS, LogEntry, LoggedSearch, read_log
+from rarefind.exchange.formats.label_columns import KNOWN_COLUMNS
+from rarefind.exchange.formats.logs import SEARCH_COLUMNS, LogEntry, LoggedSearch, read_log
+from rarefind.exchange.formats.picture_table import PictureTable
+from rarefind.exchange.formats.source import Source
 from rarefind.exchange.imports.labels import concept_key
-from rarefind.exchange.imports.references import find_images, read_image_table
-from rarefind.exchange.imports.report import ImportReport, allowed_unknown, importing
+from rarefind.exchange.imports.pictures import find_pictures
+from rarefind.exchange.imports.report import ImportReport, importing, nothing_to_import
 from rarefind.indexing.examples import indexed_example
-from rarefind.media.sources import PathLike
 from rarefind.store import Mark, Origin, SearchRecord, Store
 from rarefind.store.marks import ORIGINS
 from rarefind.store.searches import now
@@ -22,41 +22,47 @@ _OWN_KEY = re.compile(r"[0-9a-f]{16}|log:.*", re.DOTALL)
 
 
 def import_log(
-    store: Store,
-    encoder: Encoder,
-    source: PathLike,
-    image_column: str | None,
-    skip_unknown: bool,
-    preview: bool,
+    store: Store, encoder: Encoder, source: Source, skip_unknown: bool, preview: bool
 ) -> ImportReport:
     """A search keeps its identity between imports, so a grown log adds only its new rows."""
-    source = Path(source).expanduser()
-    table, keys = read_image_table(source, image_column, KNOWN_COLUMNS)
-    entries, searches = read_log(table)
-    if not entries:
-        raise InvalidInputError(f"{source} holds no marks.")
-    images, unknown = find_images(store, table, keys, {entry.position for entry in entries})
-    known = [(entry, row) for entry in entries if (row := images[entry.position]) is not None]
-    passed_over = allowed_unknown(source, unknown, any_known=bool(known), skip=skip_unknown)
+    table, pictures, _ = PictureTable.read(source, (*KNOWN_COLUMNS, *SEARCH_COLUMNS))
+    entries, searches = read_log(table, source.leave_out)
+    positions = sorted((entry.position for entry in entries), reverse=True)
+    places = {pictures[position]: table.rows[position][0] for position in positions}
+    images = find_pictures(store, source, dict(reversed(places.items())), skip_unknown)
+    known = [
+        (entry, rows[0]) for entry in entries if (rows := images.get(pictures[entry.position]))
+    ]
+    if not known:
+        raise nothing_to_import(source, "marks")
 
     # Before the lock is taken, since a concept's text may need the model.
+    last_import = {key: record for record in store.imports.all() for key in record.searches}
+    undone = {key for key, record in last_import.items() if record.undone}
     records = {
-        name: _record(store, encoder, name, searches[name])
+        name: _record(store, encoder, name, searches[name], undone)
         for name in dict.fromkeys(entry.search for entry, _ in known)
     }
-    with importing(store, preview):
+    with importing(store, "log", source.path, preview) as changes:
         search_keys = {name: _save(store, record) for name, record in records.items()}
         new = _new_marks(store, known, search_keys)
         store.marks.append(new)
+        changes.added = len(new)
     concepts = sorted({record.name for record in records.values() if record.name})
-    return ImportReport(len(new), len(known) - len(new), concepts=concepts, unknown=passed_over)
+    report = ImportReport(len(new), len(known) - len(new), 0, concepts, number=changes.number)
+    return report.with_remarks(source)
 
 
-def _record(store: Store, encoder: Encoder, name: str, search: LoggedSearch) -> SearchRecord:
+def _record(
+    store: Store, encoder: Encoder, name: str, search: LoggedSearch, undone: set[str]
+) -> SearchRecord:
     """The stored search that a log's search stands for, or a new one with its query."""
     key = name if _OWN_KEY.fullmatch(name) else f"log:{name}"
     concept = "" if search.deleted else search.concept
-    if stored := store.searches.get(key) or store.searches.named(concept):
+    stored = store.searches.get(key)
+    if stored and stored.deleted and key in undone:  # An undo deleted it, and no person.
+        stored = None
+    if stored := stored or store.searches.named(concept):
         return stored
     examples = store.images.rows_of(search.examples)
     has_text = search.text and concept and encoder.reads_text
@@ -71,12 +77,16 @@ def _record(store: Store, encoder: Encoder, name: str, search: LoggedSearch) -> 
 
 
 def _save(store: Store, record: SearchRecord) -> str:
-    if store.searches.get(record.key) is None:
-        if record.name:
-            return concept_key(store, record.name, record)
-        store.searches.add(record)
-        if record.deleted:
-            store.searches.delete(record.key)
+    stored = store.searches.get(record.key)
+    if stored and stored.deleted == record.deleted:
+        return record.key
+    if record.name:
+        return concept_key(store, record.name, record)
+    store.searches.add(record)
+    if record.deleted:
+        store.searches.delete(record.key)
+    else:
+        store.searches.set_name(record.key, None)
     return record.key
 
 
@@ -87,8 +97,11 @@ def _new_marks(
     logged: Counter[tuple[object, ...]] = Counter()
     latest: dict[tuple[str, int], str] = {}
     marked = {key for key in search_keys.values() if store.marks.last_number(key)}
+    undone = [record for record in store.imports.all() if record.undone]
+    void = {batch for record in undone for batch in range(*record.batches)}
+    undo_times = {record.undone for record in undone}
     for mark in store.marks.log() if marked else ():
-        if mark.search in marked:
+        if mark.search in marked and mark.batch not in void and mark.time not in undo_times:
             logged[mark[:4]] += 1
             logged[mark[:5]] += 1
             latest[mark[:2]] = mark.time

@@ -1,75 +1,81 @@
-"""Attach a table's columns, such as site or licence, to the images that its rows name."""
+"""Attach a source's columns, such as site or licence, to the images that it names."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from rarefind.errors import InvalidInputError
 from rarefind.exchange.formats.cells import composed
-from rarefind.exchange.formats.table import Table
-from rarefind.exchange.imports.references import find_images, read_image_table
-from rarefind.exchange.imports.report import ImportReport, allowed_unknown, importing
-from rarefind.media.sources import PathLike
+from rarefind.exchange.formats.source import Source
+from rarefind.exchange.formats.table import plain_name, some
+from rarefind.exchange.imports.findings import Cell, Findings
+from rarefind.exchange.imports.report import ImportReport, importing, nothing_to_import
 from rarefind.store import Store
+from rarefind.store.imports import Changes
+from rarefind.store.metadata import joined
 
-_IMAGES_AT_ONCE = 20_000
+ANNOTATED = "annotated"
+"""The column of the names that people gave, where they are not imported as marks."""
+
+Columns = dict[str, dict[int, str]]
+
+
+class Counts(NamedTuple):
+    added: int
+    unchanged: int
+    replaced: int
 
 
 def import_metadata(
-    store: Store,
-    source: PathLike,
-    columns: Sequence[str] | None,
-    image_column: str | None,
-    skip_unknown: bool,
-    preview: bool,
+    store: Store, source: Source, wanted: Sequence[str] | None, skip_unknown: bool, preview: bool
 ) -> ImportReport:
     """Store text under lower-case names. An empty cell leaves an earlier value as it is."""
-    source = Path(source).expanduser()
-    table, keys = read_image_table(source, image_column, columns or ())
-    wanted = {table.require(name) for name in columns or table.names_apart_from(*keys)}
-    if not wanted:
-        raise InvalidInputError(f"{source} has no column beside the one that names the images.")
-    images, unknown = find_images(store, table, keys, range(len(table.rows)))
-    any_known = any(image is not None for image in images)
-    passed_over = allowed_unknown(source, unknown, any_known=any_known, skip=skip_unknown)
-    values = {
-        composed(table.names[column]).lower(): _values(table, column, images)
-        for column in sorted(wanted)
-    }
+    findings = Findings.read(store, source, skip_unknown)
+    unlisted = (each for each in findings.of_people() if not each.values)
+    names = [*findings.detected(source), *findings.names_as(ANNOTATED, unlisted, source)]
+    columns = as_columns(findings.values()) | as_columns(names)
+    if wanted:
+        columns = _chosen(source, findings, columns, wanted)
+    if not columns:
+        raise nothing_to_import(source, "column beside the one that names the images")
+    with importing(store, "metadata", source.path, preview) as changes:
+        counts = store_values(store, columns, changes)
+        changes.added = counts.added
+    return ImportReport(*counts, number=changes.number).with_remarks(source)
 
-    rows = sorted({image for image in images if image is not None})
+
+def as_columns(cells: Iterable[Cell]) -> Columns:
+    """An image with several rows, as for two species, keeps all their values."""
+    written: Columns = defaultdict(dict)
+    further: dict[tuple[str, int], list[str]] = defaultdict(list)
+    for row, name, text in cells:
+        if written[name].setdefault(row, text) != text:
+            further[name, row].append(text)
+    for (name, row), texts in further.items():
+        written[name][row] = joined([written[name][row], *texts])
+    return {composed(name).lower(): column for name, column in written.items()}
+
+
+def store_values(store: Store, columns: Columns, changes: Changes) -> Counts:
     added = replaced = 0
-    with importing(store, preview):
-        for start in range(0, len(rows), _IMAGES_AT_ONCE):
-            part = rows[start : start + _IMAGES_AT_ONCE]
-            before = dict(zip(part, store.metadata.of_images(part), strict=True))
-            cells = [
-                (row, name, value)
-                for row in part
-                for name, column in values.items()
-                if (value := column.get(row)) and value != before[row].get(name)
-            ]
-            if cells:
-                store.metadata.set(cells)
-            added += len(cells)
-            replaced += sum(name in before[row] for row, name, _ in cells)
-    return ImportReport(
-        added,
-        sum(map(len, values.values())) - added,
-        replaced,
-        unknown=passed_over,
-        ignored_columns=table.names_apart_from(*keys, *wanted),
-    )
+    for name, column in columns.items():
+        before = store.metadata.in_column(name, list(column))
+        if new := sorted(row for row, text in column.items() if before.get(row) != text):
+            store.metadata.set((row, name, column[row]) for row in new)
+            changes.earlier_values[name] = {row: before.get(row) for row in new}
+        added += len(new)
+        replaced += len(before.keys() & new)
+    return Counts(added, sum(map(len, columns.values())) - added, replaced)
 
 
-def _values(table: Table, column: int, images: list[int | None]) -> dict[int, str]:
-    values: dict[int, str] = {}
-    texts = table.parsed(column, composed)
-    for position, (image, text) in enumerate(zip(images, texts, strict=True)):
-        if image is not None and text and values.setdefault(image, text) != text:
-            first = next(i for i, other in enumerate(images) if other == image and texts[i])
-            raise table.problem(
-                position,
-                f"{table.names[column]!r} is {text!r}, but {table.place(first)} gives the same "
-                f"picture {values[image]!r}. Keep one of them.",
+def _chosen(source: Source, findings: Findings, columns: Columns, wanted: Sequence[str]) -> Columns:
+    empty = (name.lower() for name, _ in findings.annotations[0].values) if columns else ()
+    known = {plain_name(name): name for name in (*empty, *columns)}
+    for name in wanted:
+        if plain_name(name) not in known:
+            raise InvalidInputError(
+                f"{source.path} has no column named {name!r}. It has {some([*known.values()])}."
             )
-    return values
+    kept = set(map(plain_name, wanted))
+    source.ignored_columns += [name for key, name in known.items() if key not in kept]
+    return {name: column for name, column in columns.items() if plain_name(name) in kept}

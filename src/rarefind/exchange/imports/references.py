@@ -2,25 +2,19 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from rarefind.catalog.folders import picture_roots
-from rarefind.errors import InvalidInputError
 from rarefind.exchange.formats.cells import composed, folded
-from rarefind.exchange.formats.table import (
-    FOLDER_COLUMNS,
-    IMAGE_COLUMNS,
-    KEY_COLUMNS,
-    PATH_COLUMNS,
-    Table,
-    read_table,
-    some,
-)
-from rarefind.store import Store
+from rarefind.exchange.formats.table import some
+from rarefind.store import FileRecord, Store
+
+_FEW_NAMES = 50
+"""Up to here, names are looked up one by one before any directory is listed."""
 
 Parts = tuple[str, ...]
 """A directory's names, outermost first, folded."""
@@ -34,14 +28,6 @@ class _Reading(NamedTuple):
     """How many names end both; 0 if the written one was found as it stands."""
 
 
-class AmbiguousReferenceError(InvalidInputError):
-    """A path fits the files of several images."""
-
-    def __init__(self, reference: str, paths: Sequence[str]) -> None:
-        super().__init__(f"{reference!r} could be {some(paths, 2)}. Give more of its path.")
-        self.reference = reference
-
-
 class ImageFinder:
     """Resolves references to image rows.
 
@@ -53,6 +39,10 @@ class ImageFinder:
     def __init__(self, store: Store, base: Path) -> None:
         self._store = store
         self._base = base.absolute()
+        self.ambiguous: dict[str, str] = {}
+        """The references that fit several images, each with a message."""
+        self.skipped: dict[str, str] = {}
+        """Those of files that could not be indexed, each with the reason."""
 
     def rows(self, references: Sequence[str]) -> list[int | None]:
         """The row of each reference; None for an unknown or empty one."""
@@ -66,7 +56,8 @@ class ImageFinder:
                 by_directory[directory + slash].append((reference, name))
         for directory, choices in self._directories_meant(list(by_directory)).items():
             for directories in choices:
-                if waiting := [pair for pair in by_directory[directory] if pair[0] not in found]:
+                unsolved = (p for p in by_directory[directory] if p[0] not in self.ambiguous)
+                if waiting := [pair for pair in unsolved if pair[0] not in found]:
                     found.update(self._files_named(waiting, directories))
         return [found.get(reference) for reference in references]
 
@@ -122,34 +113,42 @@ class ImageFinder:
 
     def _files_named(self, wanted: list[tuple[str, str]], directories: list[str]) -> dict[str, int]:
         """Match names exactly, or else in any letter case, or else without their suffix."""
+        found = self._look_up(wanted, directories) if len(wanted) <= _FEW_NAMES else {}
+        if not (wanted := [pair for pair in wanted if pair[0] not in found]):
+            return found
         files = [
-            (file.path[len(directory) :], file.path, file.image)
+            (file.path[len(directory) :], file)
             for directory in directories
             for file in self._store.files.in_directory(directory)
-            if file.image is not None
         ]
-        found: dict[str, int] = {}
         for spelling, file_spelling in ((composed, composed), (folded, folded), (folded, _stem)):
-            wanted = [pair for pair in wanted if pair[0] not in found]
-            if not wanted:
-                break
-            images: dict[str, int] = {}
-            clashing = set()
-            for name, _, image in files:
-                if images.setdefault(key := file_spelling(name), image) != image:
-                    clashing.add(key)
+            named: dict[str, list[FileRecord]] = defaultdict(list)
+            for name, file in files if wanted else ():
+                named[file_spelling(name)].append(file)
             for reference, name in wanted:
-                if (key := spelling(name)) in clashing:
-                    paths = [path for name, path, _ in files if file_spelling(name) == key]
-                    raise AmbiguousReferenceError(reference, paths)
-                if key in images:
-                    found[reference] = images[key]
+                fitting = named.get(spelling(name), ())
+                if len(images := {f.image for f in fitting if f.image is not None}) == 1:
+                    found[reference] = images.pop()
+                elif images:
+                    paths = some([file.path for file in fitting], 2)
+                    advice = "Give more of its path."
+                    self.ambiguous[reference] = f"{reference!r} could be {paths}. {advice}"
+                elif fitting:
+                    self.skipped[reference] = fitting[0].problem or "it was skipped"
+            wanted = [p for p in wanted if spelling(p[1]) not in named]
+        return found
+
+    def _look_up(self, wanted: list[tuple[str, str]], directories: list[str]) -> dict[str, int]:
+        found = {}
+        for reference, name in wanted:
+            rows = self._store.files.images_at(directory + name for directory in directories)
+            if len(images := {row for row in rows if row is not None}) == 1:
+                found[reference] = images.pop()
         return found
 
     @cached_property
     def _directories(self) -> list[str]:
-        tops = (self._base.anchor, *self._store.folders.all("indexed"))
-        return sorted({known for top in tops for known in self._store.files.directories(top)})
+        return self._store.files.directories(None)
 
     @cached_property
     def _roots(self) -> list[str]:
@@ -185,60 +184,3 @@ def _parts(directory: str) -> Parts:
 
 def _stem(name: str) -> str:
     return folded(name.rpartition(".")[0])
-
-
-def read_image_table(
-    path: Path, image_column: str | None, other_columns: Collection[str]
-) -> tuple[Table, list[int]]:
-    """A table whose rows are about images, and the columns that name those, the best first."""
-    table = read_table(path, [image_column] if image_column else KEY_COLUMNS, other_columns)
-    return table, [table.require(image_column)] if image_column else _key_columns(table)
-
-
-def _key_columns(table: Table) -> list[int]:
-    columns = table.find(*IMAGE_COLUMNS, "id"), table.find(*PATH_COLUMNS, "relativepath")
-    return [column for column in columns if column is not None] or [table.require("image")]
-
-
-def find_images(
-    store: Store, table: Table, columns: list[int], wanted: Iterable[int]
-) -> tuple[list[int | None], dict[str, int | None]]:
-    """The image of each `wanted` row of a table, and each unknown reference with its first line."""
-    finder = ImageFinder(store, table.path.parent)
-    images: list[int | None] = [None] * len(table.rows)
-    waiting = sorted(wanted)
-    written: dict[int, str] = {}
-    for column in columns:
-        if not waiting:
-            break
-        texts = _references(table, column, columns)
-        try:
-            found = finder.rows([texts[index] for index in waiting])
-        except AmbiguousReferenceError as error:
-            raise table.problem(texts.index(error.reference), str(error)) from None
-        for index, image in zip(waiting, found, strict=True):
-            images[index] = image
-        waiting = [index for index in waiting if images[index] is None]
-        written.update((index, texts[index]) for index in waiting if texts[index])
-    unknown: dict[str, int | None] = {}
-    for index in waiting:
-        unknown.setdefault(written.get(index, ""), table.line(index))
-    return images, unknown
-
-
-def _references(table: Table, column: int, keys: list[int]) -> list[str]:
-    texts = table.texts(column)
-    if column == table.find("id") and len(keys) > 1 and all(map(str.isdigit, texts)):
-        # Beside a path, plain numbers may just count the rows.
-        return [
-            "" if path else text for text, path in zip(texts, table.texts(keys[1]), strict=True)
-        ]
-    folder = table.find(*FOLDER_COLUMNS)  # where some tools, such as Timelapse, keep the rest
-    if folder in (None, column) or column != table.find("file", "filename"):
-        return texts
-    return [
-        f"{directory}/{name}"
-        if directory and name and "/" not in name and "\\" not in name
-        else name
-        for directory, name in zip(table.texts(folder), texts, strict=True)
-    ]

@@ -1,15 +1,16 @@
-"""What an import did, and what it says of images that the collection does not have."""
+"""What an import did, and the one transaction in which it does it."""
 
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from rarefind.errors import NotFoundError
-from rarefind.exchange.formats.records import position_word
+from rarefind.errors import InvalidInputError
+from rarefind.exchange.formats.cells import printable
+from rarefind.exchange.formats.source import Source
 from rarefind.store import Store
-
-_UNKNOWN_SHOWN = 3
+from rarefind.store.imports import Changes
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,21 @@ class ImportReport:
     unknown: list[str] = field(default_factory=list)
     """The images that were passed over, as the file names them."""
     ignored_columns: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """The rows or entries that were left out, each with its place and the reason."""
+    notes: list[str] = field(default_factory=list)
+    """What was mended or decided on the way."""
+    number: int | None = field(default=None, compare=False)
+    """For `undo_import`. None if nothing was changed."""
+
+    def with_remarks(self, source: Source) -> "ImportReport":
+        return replace(
+            self,
+            unknown=source.unknown,
+            ignored_columns=source.ignored_columns,
+            problems=list(dict.fromkeys(source.problems)),
+            notes=source.notes,
+        )
 
 
 class _OnlyAPreviewError(Exception):
@@ -32,32 +48,26 @@ class _OnlyAPreviewError(Exception):
 
 
 @contextmanager
-def importing(store: Store, preview: bool) -> Iterator[None]:
-    """One transaction, which a `preview` rolls back, so that it reports what an import would."""
+def transaction(store: Store, preview: bool) -> Iterator[None]:
+    """A `preview` is rolled back, so that it reports just what the real thing would."""
     with suppress(_OnlyAPreviewError), store.database.writing():
         yield
         if preview:
             raise _OnlyAPreviewError
 
 
-def allowed_unknown(
-    source: Path, unknown: Mapping[str, int | None], *, any_known: bool, skip: bool
-) -> list[str]:
-    """The unknown images, given with their lines, if the import may go on without them."""
-    if not unknown or (skip and any_known):
-        return list(unknown)
-    shown = ", ".join(
-        (repr(name[:200]) if name else "an empty cell")
-        + ("" if line is None else f" ({position_word(source)} {line})")
-        for name, line in list(unknown.items())[:_UNKNOWN_SHOWN]
-    )
-    if len(unknown) > _UNKNOWN_SHOWN:
-        shown += f" and {len(unknown) - _UNKNOWN_SHOWN:,} more"
-    raise NotFoundError(
-        f"Nothing was imported: {source} names unknown images: {shown}. "
-        + (
-            "Index them first, or import the others with --skip-unknown."
-            if any_known
-            else "Index their folder first, and name each by its id or its path in that folder."
-        )
-    )
+@contextmanager
+def importing(store: Store, kind: str, path: Path, preview: bool) -> Iterator[Changes]:
+    name = printable(os.path.abspath(path))
+    with transaction(store, preview), store.imports.recording(kind, name) as changes:
+        yield changes
+    if preview:
+        changes.number = None
+
+
+def nothing_to_import(source: Source, lack: str) -> InvalidInputError:
+    """For a source of which nothing is left, with the first reason if there is one."""
+    if not (problems := source.problems):
+        return InvalidInputError(f"{source.path} holds no {lack}.")
+    others = f" {len(problems) - 1:,} more cannot be used." if problems[1:] else ""
+    return InvalidInputError(f"Nothing was imported: {source.path}, {problems[0]}{others}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rarefind.catalog.encoder import require_same_encoder
 from rarefind.exchange.formats.vectors import VectorBatch, read_vectors, recorded_encoder
-from rarefind.exchange.imports.report import ImportReport
+from rarefind.exchange.imports.report import ImportReport, importing
 from rarefind.indexing.report import OnProgress, Progress
 from rarefind.indexing.supplied import VectorBlock, add_vectors
 from rarefind.media.formats import IMAGE_SUFFIXES
@@ -39,7 +39,9 @@ def import_vectors(
         added = sum(len({*names}) - len(store.images.rows_of(names)) for names, _, _ in blocks())
     else:
         added = add_vectors(store, blocks())
-    return ImportReport(added, total - added)
+    with importing(store, "vectors", source, preview) as changes:
+        changes.added = added
+    return ImportReport(added, total - added, number=changes.number)
 
 
 def _pictures(batch: VectorBatch, base: Path) -> list[str | None] | None:

@@ -2,12 +2,19 @@
 
 import secrets
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Literal, cast
 
 from fastapi import APIRouter, Query
 
 from rarefind import Collection, ImportReport
 from rarefind.errors import ConflictError
+from rarefind.exchange.imports import (
+    ImportInfo,
+    ImportOptions,
+    ImportQuestionError,
+    Question,
+    UndoReport,
+)
 from rarefind.indexing.regions import TileCost
 from rarefind.indexing.upkeep import RelinkReport
 from rarefind.web import schemas
@@ -30,17 +37,38 @@ class Move(schemas.Folder):
 class NewImport(schemas.Request):
     kind: Kind
     path: schemas.ServerPath
-    concept: schemas.Name | None = None
-    """For labels and concept files: the name of the concept."""
-    column: schemas.Name | None = None
-    """For labels: the column that names the concepts."""
-    image_column: schemas.Name | None = None
     ids: schemas.ServerPath | None = None
     """For vectors: the file that names their rows."""
     by: schemas.Name | None = None
+    min_confidence: schemas.Fraction | None = None
+    start_concepts: bool = False
+    """For boxes: make a concept, unmarked, for each detected name."""
+    concept: schemas.Name | None = None
+    """For labels and concept files: the name of the concept."""
+    # The rest answer a preview's questions.
+    column: list[schemas.Name] | schemas.Name | None = None
+    answers: list[schemas.Name] | schemas.Name | None = None
+    separator: schemas.Name | None = None
+    image_column: schemas.Name | None = None
+    sheet: schemas.Name | None = None
+    level: int | None = None
+    keywords: schemas.Name | None = None
+    sequences: Literal["all", "none"] | None = None
+    match: Literal["names", "paths"] | None = None
 
     def order(self) -> Import:
-        return cast(Import, dict(self))
+        fields = dict(self)
+        options = {name: fields.pop(name) for name in ImportOptions.__optional_keys__}
+        return cast(Import, fields | {"options": options})
+
+
+class Asked(schemas.Reply):
+    question: Question
+    """Send the request again with a choice's option and value."""
+
+
+class Undo(schemas.Request):
+    preview: bool = False
 
 
 class Backup(schemas.Request):
@@ -82,9 +110,24 @@ def drop_folder(server: Server, wanted: schemas.Folder) -> int:
 
 
 @router.post("/imports/preview")
-def preview_import(photos: Photos, wanted: NewImport) -> ImportReport:
-    """What an import would do. It passes over unknown images."""
-    return run_import(photos, wanted.order(), preview=True)
+def preview_import(photos: Photos, wanted: NewImport) -> ImportReport | Asked:
+    """What an import would do, or what it has to know first. It passes over unknown images."""
+    try:
+        return run_import(photos, wanted.order(), preview=True)
+    except ImportQuestionError as error:
+        return Asked(question=error.question)
+
+
+@router.get("/imports")
+def list_imports(photos: Photos) -> list[ImportInfo]:
+    """Every import that changed anything, oldest first."""
+    return photos.imports()
+
+
+@router.post("/imports/{number}/undo")
+def undo_import(photos: Photos, number: int, wanted: Undo) -> UndoReport:
+    """Take an import back, or say what that would do."""
+    return photos.undo_import(number, preview=wanted.preview)
 
 
 @router.post("/imports", status_code=202)

@@ -8,8 +8,8 @@ import { counted } from "../ui/format.js";
 
 let lastFolder;
 
-/** `submit(path, form, signal)` is as in `openDialog`, and `more` is shown under the list. */
-export function choosePath(title, { action, withFiles = false, more, submit }) {
+/** `submit(path, form, signal)` and `extra` are as in `openDialog`, and `more` is shown under the list. */
+export function choosePath(title, { action, withFiles = false, more, extra, submit }) {
   const input = h("input", { name: "path", required: true, autocomplete: "off" });
   const [places, entries] = [
     h(".places"),
@@ -60,6 +60,7 @@ export function choosePath(title, { action, withFiles = false, more, submit }) {
   lastFolder = undefined; // In case it has gone.
   return openDialog(title, content, {
     action,
+    extra,
     submit: (form, signal) => submit(form.get("path"), form, signal),
   });
 }
