@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rarefind.exchange.imports.references import AmbiguousReferenceError, ImageFinder
+from rarefind.exchange.imports.references import ImageFinder
 from rarefind.store import FileRecord, ImageRecord, Store
 
 PATHS = [
@@ -61,8 +61,21 @@ def test_a_path_is_first_tried_beside_its_table(store):
 
 @pytest.mark.parametrize("reference", ["IMG_1.JPG", "100CAM/IMG_1.JPG", "case/a.JPG"])
 def test_a_path_that_fits_two_images_is_refused(store, tmp_path, reference):
-    with pytest.raises(AmbiguousReferenceError, match="Give more of its path"):
-        ImageFinder(store, tmp_path).rows([reference])
+    finder = ImageFinder(store, tmp_path)
+    assert finder.rows([reference]) == [None]
+    assert "Give more of its path" in finder.ambiguous[reference]
+
+
+def test_a_table_on_one_drive_names_pictures_on_another(tmp_path):
+    store = Store(tmp_path / "collection", create=True)
+    store.images.add([ImageRecord("a")], np.ones((1, 2), np.float16))
+    store.files.record([FileRecord("D:/survey/1.jpg", None, 0)])
+    assert ImageFinder(store, tmp_path).rows(["D:\\survey\\1.jpg", "1.jpg"]) == [0, 0]
+
+
+def test_a_few_names_are_found_without_listing_their_folders(store, tmp_path, monkeypatch):
+    monkeypatch.delattr(type(store.files), "in_directory")
+    assert ImageFinder(store, tmp_path).rows(["007.png", PATHS[1], "case/a.jpg"]) == [3, 1, 4]
 
 
 def test_two_folders_elsewhere_are_never_taken_for_one_here(store, tmp_path):

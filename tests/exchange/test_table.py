@@ -1,15 +1,17 @@
 import io
+import json
 from datetime import datetime
 
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rarefind.exchange.formats.marks import read_log
 
 from rarefind.errors import InvalidInputError, NotFoundError
 from rarefind.exchange.formats.cells import day_comes_first, parse_time
-from rarefind.exchange.formats.table import KEY_COLUMNS, MAX_TABLE_BYTES, read_table
+from rarefind.exchange.formats.logs import read_log
+from rarefind.exchange.formats.records import MAX_FILE_BYTES
+from rarefind.exchange.formats.table import KEY_COLUMNS, read_table
 from rarefind.exchange.formats.writing import new_file, write_table
 
 CLEAN = 'image,label\n007,héron\na/b c.jpg,"lynx, young"\n'
@@ -31,6 +33,8 @@ def columns(table):
         CLEAN,
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        ("#TYPE Selected.System.IO.FileInfo\r\n" + CLEAN).encode("utf-16"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", "\n\n , \n"),
@@ -51,6 +55,38 @@ def test_quotes_and_accents_that_first_appear_late_are_read(tmp_path):
     assert columns(table)[1][-1] == 'é, "y"'
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ["Forêt"]),
+        ("cp1252", ["grævling", "£5"]),
+        ("cp1250", ["żubr", "łoś", "ryś"]),
+        ("cp1251", ["лиса", "медведь"]),
+        ("cp932", ["ニホンジカ", "狸"]),
+    ],
+)
+@pytest.mark.parametrize("plain_rows", [0, 40_000])
+def test_windows_code_pages_keep_their_letters(tmp_path, encoding, names, plain_rows):
+    rows = "".join(f"a.jpg;{name}\r\n" for name in ["x"] * plain_rows + names)
+    table = read(tmp_path, f"image;label\r\n{rows}".encode(encoding))
+    assert columns(table)[1][plain_rows:] == names
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        [{"path": "a.jpg", "label": "fox"}],
+        {"version": 1, "rows": [{"path": "a.jpg", "label": "fox"}]},
+        {"a.jpg": "fox"},
+        {"path": "a.jpg", "label": "fox"},
+    ],
+)
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_document_is_a_table(tmp_path, document, indent):
+    table = read(tmp_path, json.dumps(document, indent=indent).encode("utf-16"), "t.json")
+    assert list(table.dicts()) == [(1, {"path": "a.jpg", "label": "fox"})]
+
+
 def test_backslashes_and_apostrophes_are_ordinary_characters(tmp_path):
     table = read(tmp_path, "image,label\n\\\\nas\\a\\,'x\nit's.jpg,y'\n")
     assert columns(table) == [["\\\\nas\\a\\", "it's.jpg"], ["'x", "y'"]]
@@ -59,7 +95,7 @@ def test_backslashes_and_apostrophes_are_ordinary_characters(tmp_path):
 def test_json_lines_may_have_numbers_and_uneven_keys(tmp_path):
     table = read(tmp_path, '{"image": 7}\n\n{"label": true, "image": 8.0}\n', "table.JSONL")
     assert columns(table) == [["7", "8"], ["", "true"]]
-    assert table.line(1) == 3
+    assert table.rows[1][0] == 3
 
 
 @pytest.mark.parametrize(
@@ -67,17 +103,15 @@ def test_json_lines_may_have_numbers_and_uneven_keys(tmp_path):
     [
         ("t.csv", "", "is empty"),
         ("t.csv", "image,label\n", "no rows"),
-        ("t.csv", "a.jpg,heron\n", "line 1: expected a header with a column named 'image'"),
         ("t.csv", "image,label\n\na.jpg,lynx, young\n", "line 3: 3 cells under a header of 2"),
         ("t.csv", 'image,label\na.jpg,"x\nb.jpg,y\n', "line 2: .*stray quote"),
         ("t.csv", "image,label,Label\na,b,c\n", "two columns named 'label'"),
-        ("t.csv", CLEAN.encode("cp1252"), "line 2: byte 0xE9 is not UTF-8"),
-        ("t.csv", b"image,label\n" + b"a,b\n" * 5000 + b"\xe9,c\n", "line 5002: byte 0xE9"),
+        ("t.csv", CLEAN.encode() + b"a,b\n" * 50_000 + b"\xe9,c\n", "line 50004: byte 0xE9"),
         ("t.jsonl", '{"image": "a"}\n{"image": \n', "line 2: not valid JSON"),
-        ("t.jsonl", "[1]\n", "line 1: JSON Lines needs one object"),
-        ("t.jsonl", "x" * 10_000_001, "line 1: .*limit"),
+        ("t.jsonl", "[1]\n", "line 1: a table in JSON needs an object"),
+        ("t.csv", "x" * 10_000_001, "line 1: .*limit"),
         ("t.parquet", "image,label\n", "not a readable Parquet file"),
-        ("t.xlsx", b"PK", "Save the sheet as CSV"),
+        ("t.xlsx", b"PK", "not a readable workbook"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -91,7 +125,7 @@ def test_a_missing_or_oversized_table_is_refused_unread(tmp_path):
     with pytest.raises(NotFoundError):
         read_table(path, KEY_COLUMNS)
     with path.open("wb") as file:
-        file.truncate(MAX_TABLE_BYTES + 1)
+        file.truncate(MAX_FILE_BYTES + 1)
     with pytest.raises(InvalidInputError, match="limit of 2 GB"):
         read_table(path, KEY_COLUMNS)
 
@@ -139,7 +173,8 @@ def test_a_log_gives_each_mark_its_boxes_and_origin(tmp_path, format):
     boxes = [[0, 0, 0.5, 0.5, 0.25, 0.5, 1, 1], [0, 0, 1, 1], [], None]
     marks = {"image": list("abcd"), "search": ["s"] * 4, "relevant": [True] * 4, "box": boxes}
     log = pa.table(marks | {"origin": ["results", None, "import", ""]})
-    entries, _ = read_log(read(tmp_path, written(log, format), f"log.{format}"))
+    table = read(tmp_path, written(log, format), f"log.{format}")
+    entries, _ = read_log(table, table.refuse)
     assert [(entry.boxes, entry.origin) for entry in entries] == [
         (((0, 0, 0.5, 0.5), (0.25, 0.5, 1, 1)), "results"),
         (((0, 0, 1, 1),), ""),
@@ -149,9 +184,10 @@ def test_a_log_gives_each_mark_its_boxes_and_origin(tmp_path, format):
 
 
 @pytest.mark.parametrize("box", ["0 0 1", "0 0 1 1 0 0", "0 0 1 1 0 0 2 1", "left"])
-def test_a_log_with_a_broken_box_is_refused(tmp_path, box):
-    with pytest.raises(InvalidInputError, match=r"line 2: .* is not a box"):
-        read_log(read(tmp_path, f"image,search,relevant,box\na,s,yes,{box}\n"))
+def test_a_log_leaves_out_a_mark_with_a_broken_box(tmp_path, box):
+    table, problems = read(tmp_path, f"image,search,relevant,box\na,s,yes,{box}\n"), {}
+    assert read_log(table, problems.__setitem__) == ([], {})
+    assert "is not a box" in problems[2]
 
 
 def written(table, format):

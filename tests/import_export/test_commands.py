@@ -30,6 +30,26 @@ def test_labels_and_metadata_in_and_a_filtered_table_out(photos, survey, rarefin
     ]
 
 
+def test_a_question_a_preview_an_import_and_its_undo(photos, rarefind, write, marks_of):
+    labels = "import", "labels", write("file,Tier\nnorth/IMG_1.jpg,fox\n")
+    asked = rarefind(*labels)
+    assert (asked.returncode, "--column Tier" in asked.stderr) == (1, True)
+    assert rarefind(*labels, "--column", "Tier", "--preview").stdout.startswith("Would add 1 mark")
+    assert photos.imports() == []
+    assert "rarefind import undo 1" in rarefind(*labels, "--column", "Tier").stderr
+    assert marks_of(photos) == {"fox": {"north/IMG_1.jpg": True}}
+    assert "table.csv" in rarefind("import", "list").stdout
+    undone = rarefind("import", "undo").stdout
+    assert undone == "Took back import 1: 1 mark, 0 values and 1 concept.\n"
+    assert marks_of(photos) == {}
+
+
+def test_a_preview_of_vectors_makes_no_collection(rarefind, write, tmp_path):
+    run = rarefind("import", "vectors", write("id,v0,v1\na,1,2\n"), "--preview")
+    assert run.stdout == "Would add 1 vector.\n"
+    assert not (tmp_path / "photos.rarefind").exists()
+
+
 def test_vectors_make_an_external_collection(rarefind, tmp_path):
     np.savez(tmp_path / "v.npz", ids=["a", "b"], vectors=np.eye(2))
     assert rarefind("import", "vectors", tmp_path / "v.npz").stdout == "Added 2 vectors.\n"

@@ -133,6 +133,41 @@ def test_an_import_is_previewed_first(survey, ids, tmp_path, visit):
     assert survey.photos.concept("lynx").marks == {ids["north4"]: True}
 
 
+def test_an_import_asks_what_it_cannot_know_and_is_undone(survey, ids, tmp_path, visit):
+    (table := tmp_path / "labels.csv").write_text(
+        "file,Tier,Zahl\nnorth4.jpg,lynx,2\nsouth4.jpg,lynx,0\nTotal,,2\n"
+    )
+    page = visit(survey, "collection")
+    button(page, "Import").click()
+    choose_path(page, table, "Preview")
+    for answer in "A concept for each value of 'Tier'", "Yes, go by 'Zahl'":
+        page.get_by_label(answer).check()
+        question = page.get_by_role("dialog", name="One question").last
+        expect(question).not_to_contain_text("--")
+        button(question, "Continue").click()
+    preview = page.get_by_role("dialog", name="Import labels.csv?")
+    expect(preview).to_contain_text("New2 marksConceptslynxLeft outline 4: it sums up")
+    button(preview, "Import").click()
+    button(page, "Undo this import").click()
+    undo = page.get_by_role("dialog", name="Undo this import?")
+    expect(undo).to_contain_text("Marks taken back2Concepts deletedlynx")
+    assert survey.photos.concept("lynx").marks == {ids["north4"]: True, ids["south4"]: False}
+    button(undo, "Undo").click()
+    expect(page.get_by_text("It was undone.")).to_be_visible()
+    assert survey.photos.concepts() == []
+
+
+def test_an_earlier_import_is_undone_from_the_list(survey, ids, tmp_path, visit):
+    (table := tmp_path / "plots.csv").write_text("file,plot\nnorth4.jpg,7\n")
+    survey.photos.import_metadata(table)
+    page = visit(survey, "collection")
+    for name in "Import", "Earlier imports", "Undo plots.csv":
+        button(page, name).click()
+    button(page.get_by_role("dialog", name="Undo this import?"), "Undo").click()
+    expect(page.get_by_text("The import was undone.")).to_be_visible()
+    assert "plot" not in survey.photos.describe(ids["north4"])[0].metadata
+
+
 def test_every_export_is_on_the_page(survey, search, ids, tmp_path, visit):
     search.save("lynx").mark(yes=ids["north4"])
     survey.photos.search(like=ids["south4"]).save("hare").mark(yes=ids["south4"])

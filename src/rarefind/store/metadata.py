@@ -88,5 +88,15 @@ class Metadata:
         )
 
     def _distinct(self, column: str, limit: int = -1) -> list[str]:
-        sql = "SELECT DISTINCT value FROM metadata WHERE name = ? ORDER BY value LIMIT ?"
-        return [value for (value,) in self._database.rows(sql, column, limit)]
+        """Hops from each value to the next, where DISTINCT would read every image's."""
+        found = self._database.rows(
+            """WITH RECURSIVE hop(at) AS (
+                   SELECT min(value) FROM metadata WHERE name = ?1
+                   UNION ALL
+                   SELECT (SELECT min(value) FROM metadata WHERE name = ?1 AND value > at)
+                   FROM hop WHERE at IS NOT NULL LIMIT ?2
+               ) SELECT at FROM hop WHERE at IS NOT NULL""",
+            column,
+            limit,
+        )
+        return [value for (value,) in found]

@@ -20,8 +20,8 @@ CLEARED = "cleared"
 NEGATIVE_PREFIX = "not_"
 """Before a concept's name, it names the class folder of the no marks."""
 
-_YES = "yes y true t 1 x ✓ ✔ relevant positive ja oui si sí wahr vrai verdadero"
-_NO = "no n false f 0 irrelevant negative nein non falsch faux falso"
+_YES = "yes y true t 1 x ✓ ✔ relevant positive present ja oui si sí wahr vrai verdadero"
+_NO = "no n false f 0 irrelevant negative absent nein non falsch faux falso"
 ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 MISSING = frozenset({"", "NA", "NaN", "nan", "#N/A", "NULL"})
 """How R, pandas, spreadsheets and databases write a missing value."""
@@ -117,7 +117,7 @@ def parse_answer(text: str) -> bool | None:
 
 def parse_count(text: str) -> bool | None:
     """Whether a count, or a yes or no, says that any are there. "3+" and ">10" do."""
-    if match := re.fullmatch(r"[>~]?(\d+(?:[.,]\d+)?)(\+|-\d+)?", text):
+    if match := re.fullmatch(r"[>~]?(\d+(?:[.,]\d+)?(?:[Ee][+-]?\d+)?)(\+|-\d+)?", text):
         return float(match[1].replace(",", ".")) > 0
     try:
         return parse_answer(text)

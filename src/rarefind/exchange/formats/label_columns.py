@@ -33,10 +33,10 @@ _COUNT = re.compile(
 )
 _CONFIDENCE = re.compile(r".*(conf|confidence|score|prob|probability)")
 _REMARKS = re.compile(r"notes?|comments?|remarks?")
-# Numbers of which 0 is an ordinary value, and no absence.
-_MEASURE = re.compile(
+# Columns in which a 0 or a no is an ordinary value, and no absence.
+_NO_ANSWERS = re.compile(
     r"(.*id|index|unnamed|fold|split|page|frame.*|seq.*|hour|minute|seconds?|temp.*|(bbox)?[xy]"
-    r"|[xy](min|max)|left|top|lat.*|lon.*|elevation|altitude|leadtime)"
+    r"|[xy](min|max)|left|top|lat.*|lon.*|elevation|altitude|.*time.*|deleteflag)"
 )
 # Yes and no about the file or the work on it, and not about what the picture shows.
 _BOOKKEEPING = re.compile(
@@ -147,7 +147,7 @@ class _Layout:
         table = self._table
 
         def may_say_no(column: int) -> bool:
-            if self._is(_MEASURE, column) or not self._holds(column, _whole_count):
+            if self._is(_NO_ANSWERS, column) or not self._holds(column, _whole_count):
                 return False
             answers = table.parsed(column, _whole_count, lambda *_: None)
             pairs = zip(answers, table.texts(names), strict=True)

@@ -4,6 +4,7 @@ import codecs
 import csv
 import json
 import locale
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,13 +29,15 @@ MAX_FILE_BYTES = 2 * 10**9
 
 _SNIFFED_CHARACTERS = 2000
 _BLOCK_BYTES = 1 << 16
+_LETTERS = re.compile(rb"[\0\x40-\xff]+")
+_WORDS_SAMPLED = 500
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
     *("cp874", "cp932", "cp949", "gb18030", "big5"),
 )
 _OWN_CODE_PAGE = locale.getencoding() if sys.platform == "win32" else "cp1252"
-# A table has few words. On one word of cp1252, chardet scored another page up to 1.8 times higher.
+# A table has few words. On one word of cp1252, chardet scored another page up to twice as high.
 _OWN_CODE_PAGE_WEIGHT = 2
 
 Row = tuple[int, tuple[Any, ...]]
@@ -75,7 +78,7 @@ def refuse_oversized(path: Path) -> None:
 
 
 def encoding_of(path: Path) -> str:
-    """Unicode or a Windows code page, going by the first part of a file that is not ASCII."""
+    """Unicode or a Windows code page, going by the first words of a file that are not ASCII."""
     import chardet
 
     def likelihood(found: Any) -> float:
@@ -84,7 +87,8 @@ def encoding_of(path: Path) -> str:
 
     with reading(path), path.open("rb") as file:
         blocks = iter(lambda: file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES), b"")
-        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+        runs = (run for block in blocks if not block.isascii() for run in _LETTERS.findall(block))
+        sample = b" ".join(islice((run for run in runs if not run.isascii()), _WORDS_SAMPLED))
     found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
     best = max((each for each in found if each["encoding"]), key=likelihood, default=None)
     return codecs.lookup((best and best["encoding"]) or "utf-8").name
@@ -136,7 +140,8 @@ def delimited_rows(path: Path, delimiter: str, first_line: int) -> Iterator[Row]
 def json_document(path: Path) -> Any:
     """The content of a file of JSON; None if it holds JSON Lines."""
     with reading(path), path.open(encoding=encoding_of(path), errors="replace") as file:
-        first = file.readline(MAX_LINE_CHARACTERS).strip()
+        start = iter(lambda: file.readline(MAX_LINE_CHARACTERS), "")
+        first = next(filter(None, map(str.strip, start)), "")
         if first[:1] + first[-1:] == "{}" and file.read(_BLOCK_BYTES).lstrip().startswith("{"):
             return None
         refuse_oversized(path)
@@ -152,8 +157,7 @@ def json_document(path: Path) -> Any:
 
 def json_rows(path: Path, names: list[str]) -> Iterator[Row]:
     """JSON objects as rows. `names` grows to list the keys met so far."""
-    document = json_document(path) if path.suffix.lower() == ".json" else None
-    known = set(names)
+    document, known = json_document(path), set(names)
     for number, record in _json_lines(path) if document is None else _json_records(document):
         if not isinstance(record, dict):
             raise problem_at(path, number, "a table in JSON needs an object, {...}, for each row.")

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
-from xml.etree.ElementTree import ParseError
 
 from rarefind.errors import InvalidInputError
 from rarefind.exchange.formats import records
@@ -46,7 +45,7 @@ class Source:
             yield
         except OSError as error:
             self.leave_out(place, f"cannot be read: {error.strerror or error}.")
-        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, ParseError):
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, SyntaxError):
             self.leave_out(place, f"needs {needs}.")
 
     @cached_property

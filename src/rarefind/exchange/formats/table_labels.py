@@ -16,6 +16,7 @@ from rarefind.exchange.formats.source import Source
 from rarefind.exchange.formats.table import Table, plain_name
 
 _SEPARATORS = ";|,"
+_UNKNOWN = MISSING | {"N/A", "n/a", "?"}
 
 
 def table_labels(source: Source, rows: PictureTable) -> Iterator[Annotation]:
@@ -34,7 +35,7 @@ def _labels(source: Source, rows: PictureTable, columns: LabelColumns) -> Iterat
     table = rows.table
     # A species that nobody counted is there all the same.
     is_count_optional = columns.counts and columns.names is not None
-    uncounted = MISSING if is_count_optional and not source.options.get("answers") else ()
+    uncounted = _UNKNOWN if is_count_optional and not source.options.get("answers") else ()
 
     def answer(text: str) -> bool | None:
         if columns.answers is None or text in uncounted:
@@ -61,7 +62,7 @@ def _concepts(source: Source, table: Table, columns: LabelColumns) -> list[list[
     # rarefind writes its own tables like this, and there a name is whatever its user chose.
     is_literal = is_answered and columns.names == table.find("concept")
     is_named = is_answered or table.is_typed or source.options.get("concept") in MISSING
-    blanks = {""} if is_named else MISSING | {"N/A", "n/a", "None", "null", "-", "?"}
+    blanks = {""} if is_named else _UNKNOWN | {"None", "null", "-"}
     separators = "" if is_literal else _separators(source, table, columns.names)
 
     def split(text: str) -> list[str]:

@@ -16,7 +16,7 @@ const RESTART_POLL_MS = 300;
 
 /** What each kind is called, what it counts, and which of the fields it takes. */
 const KINDS = {
-  labels: ["Labels: a table, class folders, keywords or another tool's file", "mark", "concept"],
+  labels: ["Labels: a table, folders, keywords or a tool's file", "mark", "concept"],
   metadata: ["Metadata: a table of sites or the like", "value", ""],
   boxes: ["Boxes: from a detector or a labelling tool", "region", "min_confidence start_concepts"],
   concept: ["A concept file", "concept", "concept"],
@@ -64,15 +64,17 @@ function reportFacts(report, noun) {
   ]);
 }
 
+let showWayBack = () => {};
+
 /** What an import did, with a way back for as long as it stands. */
 export function importFacts(report) {
   const wayBack = h("div");
-  const show = reporting(async () => {
+  showWayBack = reporting(async () => {
     const { undone } = (await get("/imports")).find((each) => each.number === report.number);
-    const undo = () => offerUndo(report.number, show);
+    const undo = () => offerUndo(report.number);
     fill(wayBack, undone ? "It was undone." : button("Undo this import", undo, { symbol: "undo" }));
   });
-  if (report.number && session.is_owner) show();
+  if (report.number && session.is_owner) showWayBack();
   return [reportFacts(report), wayBack];
 }
 
@@ -92,7 +94,8 @@ const offerUndo = reporting(async (importNumber, onundone) => {
     async submit() {
       await undo(false);
       await activity.poll();
-      onundone();
+      showWayBack();
+      onundone?.();
       toast("The import was undone.");
     },
   });
