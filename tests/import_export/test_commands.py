@@ -44,6 +44,12 @@ def test_a_question_a_preview_an_import_and_its_undo(photos, rarefind, write, ma
     assert marks_of(photos) == {}
 
 
+def test_a_concept_file_is_previewed(photos, rarefind, tmp_path):
+    photos.search(like=photos.ids[0]).write(tmp_path / "fox.concept")
+    run = rarefind("import", "concept", tmp_path / "fox.concept", "--preview")
+    assert (run.stdout, photos.concepts()) == ("Would add 1 concept: 'fox'.\n", [])
+
+
 def test_a_preview_of_vectors_makes_no_collection(rarefind, write, tmp_path):
     run = rarefind("import", "vectors", write("id,v0,v1\na,1,2\n"), "--preview")
     assert run.stdout == "Would add 1 vector.\n"

@@ -232,6 +232,20 @@ def metadata(
     _print(report, "value", preview, as_json)
 
 
+@app.command()
+def concept(
+    file: Annotated[Path, _source("A file that `rarefind save` wrote.")],
+    name: Annotated[str | None, typer.Option(help="The default is its own.")] = None,
+    preview: PreviewOption = False,
+    collection: CollectionOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add a concept from a collection with the same encoder, as `load` does."""
+    with open_collection(collection) as photos:
+        report = photos.import_concept(file, concept=name, preview=preview)
+    _print(report, "concept", preview, as_json)
+
+
 @app.command("list")
 def list_imports(collection: CollectionOption = None, as_json: JsonOption = False) -> None:
     """List the imports so far, with the numbers that undo takes."""
@@ -303,7 +317,9 @@ def _print(report: "ImportReport", noun: str, preview: bool, as_json: bool) -> N
         print_json(report)
         return
     summary = f"{'Would add' if preview else 'Added'} {counted(report.added, noun)}"
-    if report.concepts:
+    if noun == "concept":
+        summary += f": {some(report.concepts)}"
+    elif report.concepts:
         link = "and" if noun == "region" else "to"
         summary += f" {link} {counted(len(report.concepts), 'concept')}: {some(report.concepts)}"
     if report.replaced:
