@@ -102,8 +102,8 @@ def test_a_file_is_replaced_only_on_request(fox, write):
 
 def test_an_unknown_suffix_writes_nothing(fox, tmp_path):
     with pytest.raises(InvalidInputError, match="does not say what to write"):
-        fox.export(tmp_path / "fox.xlsx")
-    assert not (tmp_path / "fox.xlsx").exists()
+        fox.export(tmp_path / "fox.ods")
+    assert not (tmp_path / "fox.ods").exists()
 
 
 @pytest.mark.parametrize("suffix", TABLES)

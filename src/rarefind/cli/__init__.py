@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rarefind import __version__
-from rarefind.cli import evaluate, export, imports, indexing, learning, searching, serve
+from rarefind.cli import clocks, evaluate, export, imports, indexing, learning, searching, serve
 from rarefind.cli.common import say
 from rarefind.errors import RarefindError
 
@@ -33,6 +33,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         indexing.status,
         indexing.relink,
         indexing.drop,
+        clocks.clock,
         indexing.check,
         indexing.backup,
         indexing.restore,

@@ -3,9 +3,14 @@
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_HELD_ERRORS = (5, 32, 33)
+"""Windows' access denied, sharing violation and lock violation."""
+_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 1, 2)
 
 
 @contextmanager
@@ -21,9 +26,22 @@ def drafting(path: Path, *, durable: bool = False) -> Iterator[Path]:
         for part in filter(Path.is_file, (draft, *draft.rglob("*")) if durable else ()):
             with part.open("r+b") as file:
                 os.fsync(file.fileno())
-        draft.replace(path)
+        _rename(draft, path)
     finally:
         if draft.is_dir():
             shutil.rmtree(draft, ignore_errors=True)
         else:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):  # It must not hide why the draft failed.
+                draft.unlink()
+
+
+def _rename(draft: Path, path: Path) -> None:
+    """On Windows, a virus scanner holds each new file for a moment, and that bars a rename."""
+    for pause in _PAUSES:
+        try:
+            return os.replace(draft, path)
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _HELD_ERRORS:
+                raise
+        time.sleep(pause)
+    return os.replace(draft, path)

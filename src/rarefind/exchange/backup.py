@@ -23,7 +23,9 @@ def write_backup(store: Store, to: Target, overwrite: bool) -> None:
         opened(to, overwrite, durable=True) as file,
         zipfile.ZipFile(file, "w", strict_timestamps=False) as archive,
         # Beside the backup, since the collection's own disk may be the one that is full.
-        tempfile.TemporaryDirectory(dir=local_path(to).parent if is_path(to) else None) as scratch,
+        tempfile.TemporaryDirectory(
+            dir=local_path(to).parent if is_path(to) else None, ignore_cleanup_errors=True
+        ) as scratch,
     ):
         store.database.copy_to(catalog := Path(scratch, CATALOG_NAME))
         archive.write(catalog, CATALOG_NAME, zipfile.ZIP_DEFLATED, compresslevel=1)

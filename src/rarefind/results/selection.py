@@ -24,7 +24,7 @@ class Choice(TypedDict, total=False):
     negatives: bool
     """The no marks as well."""
     by_event: bool
-    """Only the best image of each event."""
+    """Only the best image of each burst. Counts of visits come from `export_detections`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +38,16 @@ class Selection:
 
     @property
     def concept(self) -> str:
-        search = self.results.search
-        return (None if search.deleted else search.name) or search.text or "search"
+        return concept_name(self.results)
 
     @cached_property
     def hits(self) -> list[Hit]:
         return self.results.hits(self.scored)
+
+
+def concept_name(results: Results) -> str:
+    search = results.search
+    return (None if search.deleted else search.name) or search.text or "search"
 
 
 def select_all(

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from rarefind.exchange.exports.table import ROWS_AT_ONCE, boxes_column, parts_of
 from rarefind.exchange.exports.target import (
+    STREAMED_FORMATS,
     TABLE_FORMATS,
     ExportReport,
     Target,
@@ -82,7 +83,7 @@ def export_vectors(
     store: Store, snapshot: Snapshot, to: Target, format: str | None, overwrite: bool
 ) -> ExportReport:
     """Write the vectors of the images that are present, a part at a time."""
-    format = chosen_format(to, format, TABLE_FORMATS)
+    format = chosen_format(to, format, STREAMED_FORMATS)
     with opened(to, overwrite) as file:
         return ExportReport(write_table(_vector_parts(store, snapshot), file, format), format)
 

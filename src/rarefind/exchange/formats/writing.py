@@ -1,8 +1,8 @@
-"""Write Arrow tables as CSV, TSV, JSON Lines or Parquet, each file whole or not at all."""
+"""Write Arrow tables as CSV, TSV, JSON Lines, Parquet or .xlsx, each file whole or not at all."""
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, BinaryIO
@@ -45,6 +45,22 @@ def new_file(path: Path, *, overwrite: bool = False, durable: bool = False) -> I
             refuse_to_replace()
 
 
+def write_files(files: Mapping[str, bytes], folder: Path) -> int:
+    """Write all or, if one would replace another file, none. Counts those that were there."""
+    with writing(folder):
+        present = {name for name in files if os.path.lexists(folder / name)}
+        for name in sorted(present):
+            if not (folder / name).is_file() or (folder / name).read_bytes() != files[name]:
+                raise ConflictError(
+                    f"{folder / name} exists with other content, so nothing was written. "
+                    "Choose an empty folder."
+                )
+    for name in files.keys() - present:
+        with new_file(folder / name) as file:
+            file.write(files[name])
+    return len(present)
+
+
 def text_column(values: Sequence[str | None]) -> pa.Array:
     """Texts as Arrow holds them. Not every file name is one."""
     try:
@@ -63,6 +79,10 @@ def as_pandas(table: pa.Table) -> Any:
 
 def write_table(parts: Iterable[pa.Table], file: IO[bytes], format: str) -> int:
     """Write the parts of one table, of which there is at least one, and count the rows."""
+    if format == "xlsx":
+        from rarefind.exchange.formats.xlsx_export import write_workbook
+
+        return write_workbook(map(_flattened, parts), file)
     count = 0
     with ExitStack() as stack:
         for number, part in enumerate(parts):
@@ -102,7 +122,15 @@ def _write_json_lines(table: pa.Table, file: IO[bytes]) -> None:
 
 def _for_spreadsheets(table: pa.Table) -> pa.Table:
     names = _never_a_formula(pa.array(table.column_names)).to_pylist()
-    return pa.table(list(map(_flat_cells, table.columns)), names=names)
+    columns = [
+        _never_a_formula(column) if pa.types.is_string(column.type) else _flat_cells(column)
+        for column in table.columns
+    ]
+    return pa.table(columns, names=names)
+
+
+def _flattened(table: pa.Table) -> pa.Table:
+    return pa.table(list(map(_flat_cells, table.columns)), names=table.column_names)
 
 
 def _flat_cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -111,7 +139,7 @@ def _flat_cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_nested(column.type):
         joined = pc.binary_join(column.cast(pa.list_(pa.string())), ", ")
         return pc.binary_join_element_wise("[", joined, "]", "")
-    return _never_a_formula(column) if pa.types.is_string(column.type) else column
+    return column
 
 
 def _never_a_formula(texts: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -1,68 +1,152 @@
 """XMP sidecars that carry concepts as keywords, for photo managers."""
 
+import errno
+import io
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from xml.sax.saxutils import escape
+from collections.abc import Iterable
+from typing import NamedTuple, cast
+from xml.dom.minidom import Document, Element, Text
+from xml.parsers.expat import ExpatError
 
-from rarefind.errors import ConflictError
-from rarefind.exchange.formats.folders import safe_name
-from rarefind.exchange.formats.writing import new_file, writing
+from defusedxml.minidom import parse
 
+from rarefind.errors import InvalidInputError
+from rarefind.media.sources import open_file, stamp_of
+
+MOST_SIDECAR_BYTES = 20_000_000
+
+_RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_PACKET = """\
+_EMPTY = f"""\
 <?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="rarefind">
- <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
-  <rdf:Description rdf:about="" xmlns:dc="http://purl.org/dc/elements/1.1/">
-   <dc:subject>
-    <rdf:Bag>
-{items}
-    </rdf:Bag>
-   </dc:subject>
-  </rdf:Description>
+ <rdf:RDF xmlns:rdf="{_RDF}">
  </rdf:RDF>
 </x:xmpmeta>
-<?xpacket end="w"?>
-"""
+<?xpacket end="w"?>""".encode()
 
 
-def sidecar(keywords: Iterable[str]) -> bytes:
-    words = (escape(_NOT_IN_XML.sub(" ", keyword)) for keyword in sorted(keywords))
-    return _PACKET.format(items="\n".join(f"     <rdf:li>{w}</rdf:li>" for w in words)).encode()
+class _KeywordList(NamedTuple):
+    namespace: str
+    prefix: str
+    name: str
+    container: str
+    separator: str | None
+    """Between the levels of a keyword. A flat list has none, and holds the last level."""
+
+    def spelled(self, levels: list[str]) -> str:
+        return self.separator.join(levels) if self.separator else levels[-1]
 
 
-def write_sidecars(
-    keywords: Mapping[str, set[str]], roots: Sequence[str], folder: Path, *, short_names: bool
-) -> tuple[int, int]:
-    """Write a sidecar for each picture path into a mirror of the indexed folders, `roots`.
+_LISTS = (
+    _KeywordList("http://www.digikam.org/ns/1.0/", "digiKam", "TagsList", "Seq", "/"),
+    _KeywordList("http://ns.adobe.com/lightroom/1.0/", "lr", "hierarchicalSubject", "Bag", "|"),
+    _KeywordList("http://purl.org/dc/elements/1.1/", "dc", "subject", "Bag", None),
+)
 
-    It is named a.jpg.xmp, or a.xmp with `short_names`. Counts the sidecars, and the new ones.
+
+def sidecar_name(picture: str, *, short: bool) -> str:
+    """a.jpg.xmp, or a.xmp."""
+    return f"{os.path.splitext(picture)[0] if short else picture}.xmp"
+
+
+def existing_sidecar(picture: str, *, short: bool) -> bytes | None:
+    """What the sidecar beside a picture holds: the one with this kind of name, or the other."""
+    if stamp_of(picture) is None:  # Then its sidecar cannot be seen either.
+        raise FileNotFoundError(errno.ENOENT, "it is offline or gone")
+    for stem in (sidecar_name(picture, short=kind)[:-3] for kind in (short, not short)):
+        for path in (stem + "xmp", stem + "XMP"):
+            if stamp := stamp_of(path):
+                if stamp[0] > MOST_SIDECAR_BYTES:
+                    raise InvalidInputError(f"is larger than {MOST_SIDECAR_BYTES // 10**6} MB")
+                with open_file(path) as file:
+                    return file.read()
+    return None
+
+
+def with_keywords(sidecar: bytes | None, keywords: Iterable[str]) -> bytes:
+    """All that a sidecar holds, and these keywords in each of the lists.
+
+    digiKam reads only the first list that has any, so a new list also takes the others' keywords.
     """
-    merged: dict[Path, set[str]] = {}
-    for path, words in keywords.items():
-        name = os.path.splitext(path)[0] if short_names else path
-        merged.setdefault(folder / f"{_mirrored(name, roots)}.xmp", set()).update(words)
-    contents = {target: sidecar(words) for target, words in merged.items()}
-    with writing(folder):
-        present = {target for target in contents if os.path.lexists(target)}
-        for target in present:
-            if not target.is_file() or target.read_bytes() != contents[target]:
-                raise ConflictError(
-                    f"{target} exists with other content, so nothing was written. Choose an "
-                    "empty folder; --tags puts the keywords of all concepts into one sidecar."
-                )
-    for target in contents.keys() - present:
-        with new_file(target) as file:
-            file.write(contents[target])
-    return len(contents), len(contents) - len(present)
+    document = _parsed((sidecar or b"").rstrip(b"\0") or _EMPTY)
+    added = [_NOT_IN_XML.sub(" ", keyword) for keyword in sorted(keywords)]
+    known = _all_keywords(document)
+    for each in _LISTS:
+        present = _items(document, each)
+        wanted = added if present else [*map(each.spelled, known), *added]
+        container = _container(document, each)
+        for keyword in dict.fromkeys(wanted):
+            if keyword not in present:
+                _append(container, "li").appendChild(document.createTextNode(keyword))
+    return "".join(node.toxml() + "\n" for node in document.childNodes).encode()
 
 
-def _mirrored(path: str, roots: Sequence[str]) -> Path:
-    """A path from its indexed folder's name down; all of it, if that name is not the only one."""
-    root = next((root for root in roots if path.startswith(root)), None)
-    if root is not None and sum(Path(other).name == Path(root).name for other in roots) == 1:
-        path = path[max(0, len(root) - len(Path(root).name) - 1) :]
-    first, *others = [part for part in Path(path).parts if part not in (os.sep, "..")]
-    return Path(safe_name(first), *others)
+def _parsed(sidecar: bytes) -> Document:
+    try:
+        document: Document = parse(io.BytesIO(sidecar))
+    except (ExpatError, ValueError, LookupError) as error:
+        raise InvalidInputError(f"is damaged ({error})") from None
+    if not document.getElementsByTagNameNS(_RDF, "RDF"):
+        raise InvalidInputError("is not XMP")
+    return document
+
+
+def _children(parent: Element, namespace: str, *names: str) -> list[Element]:
+    elements = (node for node in parent.childNodes if isinstance(node, Element))
+    return [e for e in elements if e.namespaceURI == namespace and e.localName in names]
+
+
+def _descriptions(document: Document) -> list[Element]:
+    """Those of the picture itself. Others lie deeper, and are of a face or an ingredient."""
+    return _children(document.getElementsByTagNameNS(_RDF, "RDF")[0], _RDF, "Description")
+
+
+def _containers(document: Document, of: _KeywordList) -> list[Element]:
+    properties = [p for d in _descriptions(document) for p in _children(d, of.namespace, of.name)]
+    containers = [c for each in properties for c in _children(each, _RDF, "Bag", "Seq")]
+    as_attribute = any(d.hasAttributeNS(of.namespace, of.name) for d in _descriptions(document))
+    if as_attribute or len(containers) < len(properties):
+        raise InvalidInputError(f"has a {of.prefix}:{of.name} that is not a list")
+    return containers
+
+
+def _items(document: Document, of: _KeywordList) -> list[str]:
+    items = (item for each in _containers(document, of) for item in _children(each, _RDF, "li"))
+    texts = ("".join(n.data for n in item.childNodes if isinstance(n, Text)) for item in items)
+    return list(filter(None, texts))
+
+
+def _all_keywords(document: Document) -> list[list[str]]:
+    """The levels of each. A flat keyword counts unless it is a level of another."""
+    *nested, flat = _LISTS
+    paths = [item.split(each.separator) for each in nested for item in _items(document, each)]
+    levels = {level for path in paths for level in path}
+    return paths + [[item] for item in _items(document, flat) if item not in levels]
+
+
+def _container(document: Document, of: _KeywordList) -> Element:
+    if containers := _containers(document, of):
+        return containers[0]
+    descriptions = _descriptions(document)
+    description = _append(document.getElementsByTagNameNS(_RDF, "RDF")[0], "Description")
+    description.setAttribute("xmlns:rdf", _RDF)
+    description.setAttribute(f"xmlns:{of.prefix}", of.namespace)
+    # All descriptions in one packet must be about the same thing.
+    about = descriptions[0].getAttributeNS(_RDF, "about") if descriptions else ""
+    description.setAttributeNS(_RDF, "rdf:about", about)
+    holder = document.createElementNS(of.namespace, f"{of.prefix}:{of.name}")
+    description.appendChild(holder)
+    container = document.createElementNS(_RDF, f"rdf:{of.container}")
+    holder.appendChild(container)
+    return container
+
+
+def _append(parent: Element, name: str) -> Element:
+    """Add an element of RDF to another, under the prefix that this document uses."""
+    document = cast(Document, parent.ownerDocument)
+    child = document.createElementNS(_RDF, f"{parent.prefix}:{name}" if parent.prefix else name)
+    parent.appendChild(child)
+    parent.appendChild(document.createTextNode("\n"))
+    return child

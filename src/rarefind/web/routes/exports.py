@@ -1,7 +1,7 @@
 """Downloads, streamed so that a zip of any size needs no memory or disk."""
 
+import codecs
 import os
-import secrets
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,21 +11,21 @@ from pathlib import Path
 from typing import Annotated, BinaryIO, Literal, NoReturn
 
 from fastapi import APIRouter, Depends, Query, Response
-from pydantic import Field
 
 from rarefind import ExportReport
 from rarefind.errors import NotFoundError
-from rarefind.exchange.exports.plans import ExportContents, ExportPlan
 from rarefind.web import schemas
+from rarefind.web.routes import export_plans
 from rarefind.web.routes.common import OWNER_ONLY, Key, Photos, Server, attachment, open_search
+from rarefind.web.routes.export_plans import Plan, TableFormat, VectorFormat
 from rarefind.web.routes.images import Download
 
 router = APIRouter(tags=["Exports"])
+router.include_router(export_plans.router)
 
 _CHUNK_BYTES = 1 << 18
 
-TableFormat = Literal["csv", "tsv", "jsonl", "parquet"]
-FolderFormat = Literal["copies", "links", "xmp", "xmp-short"]
+_SUFFIXES = {"coco": "json", "camtrapr": "csv", "camtrap-dp": "zip"}
 
 
 class ExportRequest(schemas.Request):
@@ -40,59 +40,27 @@ class ExportRequest(schemas.Request):
     """Filters as JSON, in place of the search's own."""
 
 
-class NewExport(schemas.Filtered):
-    search: schemas.Name | None = None
-    """A key or a name. The default is every concept."""
-    format: Literal[TableFormat, "coco", "zip", FolderFormat] = "csv"
-    marked: bool | None = None
-    """Only the images that a person marked yes, or no, in place of the matches."""
-    top: Annotated[int, Field(ge=1, le=10**9)] | None = None
-    """This many of the best hits, in place of the matches."""
-    unmarked: schemas.Ids | None = None
-    """The unmarked images to take as matches, in place of those that the model would."""
-    negatives: bool = False
-    by_event: bool = False
-
-
-class PlannedExport(schemas.Reply):
-    plan: str
-    contents: ExportContents
-
-
-@router.post("/exports", status_code=201)
-def plan_export(server: Server, photos: Photos, wanted: NewExport) -> PlannedExport:
-    """Settle what an export will hold, whatever is marked before it is fetched."""
-    plan = photos.browser.plan_export(
-        wanted.search,
-        wanted.checked_filters(photos, wanted.search),
-        wanted.format,
-        wanted.unmarked,
-        **wanted.model_dump(include={"marked", "top", "negatives", "by_event"}),
-    )
-    server.export_plans.get(key := secrets.token_hex(8), lambda: plan)
-    return PlannedExport(plan=key, contents=plan.contents())
-
-
-def _planned(server: Server, plan: str) -> ExportPlan:
+def _planned(server: Server, plan: str) -> Plan:
     def refuse() -> NoReturn:
         raise NotFoundError("This export was planned too long ago. Start it again.")
 
     return server.export_plans.get(plan, refuse)
 
 
-Plan = Annotated[ExportPlan, Depends(_planned)]
+Planned = Annotated[Plan, Depends(_planned)]
 
 
 @router.get("/exports/{plan}", response_class=Download)
-def download_export(planned: Plan) -> Response:
+def download_export(planned: Planned) -> Response:
     """The file of a planned export."""
-    return _download(planned.write, planned.name, planned.format)
+    export = planned.export()
+    return _download(export.write, planned.name, export.report.format)
 
 
 @router.post("/exports/{plan}/folder", dependencies=OWNER_ONLY)
-def export_to_folder(planned: Plan, into: schemas.Folder) -> ExportReport:
+def export_to_folder(planned: Planned, into: schemas.Folder) -> ExportReport:
     """Write a planned export's pictures or sidecars to a folder of the server."""
-    return planned.write(into.folder)
+    return planned.export().write(into.folder)
 
 
 @router.get("/log", response_class=Download)
@@ -102,7 +70,7 @@ def export_log(photos: Photos, format: TableFormat = "csv") -> Response:
 
 
 @router.get("/vectors", response_class=Download)
-def export_vectors(photos: Photos, format: TableFormat = "parquet") -> Response:
+def export_vectors(photos: Photos, format: VectorFormat = "parquet") -> Response:
     """Every image's vector."""
     return _download(lambda file: photos.export_vectors(file, format=format), "vectors", format)
 
@@ -140,14 +108,19 @@ def export(photos: Photos, key: Key, wanted: Annotated[ExportRequest, Query()]) 
         ),
         search.name or search.text or "search",
         wanted.format,
+        for_excel=False,
     )
 
 
-def _download(write: Callable[[BinaryIO], object], name: str, format: str) -> Response:
+def _download(
+    write: Callable[[BinaryIO], object], name: str, format: str, *, for_excel: bool = True
+) -> Response:
     chunks = _streamed(write)
     first = next(chunks, b"")  # Now, while an error can still be the reply.
-    suffix = "json" if format == "coco" else format
-    return Download(chain([first], chunks), headers=attachment(f"{name[:100]}.{suffix}"))
+    if for_excel and format == "csv":
+        first = codecs.BOM_UTF8 + first  # Without it, Excel reads the file in a code page.
+    name = f"{name[:100]}.{_SUFFIXES.get(format, format)}"
+    return Download(chain([first], chunks), headers=attachment(name))
 
 
 def _streamed(write: Callable[[BinaryIO], object]) -> Iterator[bytes]:

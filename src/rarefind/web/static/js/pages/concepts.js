@@ -106,7 +106,9 @@ export async function conceptsPage(route, signal) {
   activity.addEventListener("change", reporting(follow), { signal });
   document.title = "Concepts · rarefind";
   const all = button("Export all", () => openExport(null), { symbol: "download" });
-  const header = h("header", {}, h("h1", {}, "Concepts"), h(".buttons", {}, finder, all));
+  const detections = button("Detections", () => openExport(null, { kind: "detections" }));
+  const buttons = h(".buttons", {}, finder, detections, all);
+  const header = h("header", {}, h("h1", {}, "Concepts"), buttons);
   const page = h(".page", {}, header, concepts, unnamed, deleted);
   return { element: h("main.scrolls", {}, page) };
 }

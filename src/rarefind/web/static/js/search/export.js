@@ -1,19 +1,32 @@
-// The dialog that exports a search, or all concepts. It says first what the file will hold.
+// The dialog that exports a search or concepts. It says first what the file will hold.
 
-import { download, post, searchPath, url } from "../api.js";
+import { download, post, url } from "../api.js";
+import { allBut } from "../export/all-but.js";
+import { detections } from "../export/detections.js";
+import { matches } from "../export/matches.js";
 import { session } from "../session.js";
-import { button, choice, choices, field, oneOf } from "../ui/controls.js";
+import { oneOf } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { counted, number, searchName } from "../ui/format.js";
-import { reporting, toast } from "../ui/toast.js";
+import { toast } from "../ui/toast.js";
 import { choosePath } from "../upkeep/paths.js";
 import { outbox } from "./outbox.js";
 
-const FILES = {
+/**
+ * Each takes the subject and a function that plans again, and gives (or promises): `above` and
+ * `below`, its controls; `formats`; `path` and `request(form)`, which plan it; `described(reply,
+ * request)`; and perhaps `more`, for each format that asks more before its download.
+ */
+const KINDS = { matches, detections, allBut };
+const KIND_NAMES = { matches: "Matches", detections: "Detections", allBut: "Everything but…" };
+const FORMATS = {
   csv: "CSV table",
+  xlsx: "Excel",
   zip: "Zip of pictures",
   coco: "COCO boxes",
+  camtrapr: "camtrapR",
+  "camtrap-dp": "Camtrap DP",
   parquet: "Parquet",
   tsv: "TSV table",
   jsonl: "JSON lines",
@@ -24,24 +37,6 @@ const FOLDERS = {
   xmp: "digiKam keywords",
   "xmp-short": "Lightroom keywords",
 };
-
-const total = ({ yes, no, unmarked, skipped }) => yes + no + unmarked - skipped;
-
-function described(contents, { by_event: byEvent, search }) {
-  const { yes, no, unmarked, other_matches: others, skipped, first_skipped: first } = contents;
-  const noun = byEvent ? "event" : search ? "picture" : "tag";
-  const kinds = Object.entries({ "marked yes": yes, unmarked, "marked no": no })
-    .filter(([, count]) => count)
-    .map(([kind, count]) => `${number(count)} ${kind}`);
-  return [
-    kinds.length
-      ? h("p", {}, h("strong", {}, counted(yes + no + unmarked, noun)), `: ${kinds.join(", ")}.`)
-      : h("p.error", {}, "This export would be empty."),
-    others &&
-      h("p.muted", {}, `The model would add ${number(others)} more that nobody has checked.`),
-    skipped && h("p.error", {}, `${number(skipped)} will be left out, such as ${first}.`),
-  ];
-}
 
 function askForFolder(plan, done) {
   choosePath("Export to a folder", {
@@ -56,86 +51,87 @@ function askForFolder(plan, done) {
   });
 }
 
-const saveConceptFile = reporting(async ({ key }) => {
-  await outbox.settle();
-  await download(url(searchPath(key, "/file")));
-});
+function formatChoices(formats) {
+  const names = { ...FORMATS, ...(session.is_owner && FOLDERS) };
+  return oneOf("Format", "format", Object.fromEntries(formats.map((each) => [each, names[each]])));
+}
 
-/** `search` is null for all concepts. `shown` are the unmarked ids that Matches has on the page. */
-export function openExport(search, { filters, shown = [] } = {}) {
-  const summary = h(".summary", { role: "status" });
-  const images = {
-    shown: shown.length && "The matches as shown",
-    yes: "Only those marked yes",
-    matches: "All matches, checked or not",
-    top: "The best, by number",
-    no: "Only those marked no",
-  };
-  const top = field("How many", h("input", { name: "top", type: "number", min: 1, value: 100 }));
-  const content = [
-    oneOf("Pictures", "images", images),
-    top,
-    summary,
-    oneOf("Format", "format", { ...FILES, ...(session.is_owner && FOLDERS) }),
-    choices(
-      "Options",
-      choice("Add the no marks", { name: "negatives" }),
-      choice("One for each event", { name: "by_event" }),
-    ),
-    Object.keys(filters ?? search?.filters ?? {}).length &&
-      h("p", {}, "The filters in force apply to the export too."),
-    search &&
-      h(
-        "p.muted",
-        {},
-        button("Concept file", () => saveConceptFile(search), { kind: "link" }),
-        ": to apply it to another collection.",
-      ),
-  ];
+function open(title, subject, firstKind = "matches") {
+  const [summary, body] = [h(".summary", { role: "status" }), h(".sections")];
+  const kinds = oneOf("What", "kind", KIND_NAMES);
+  kinds.querySelector(`[value=${firstKind}]`).checked = true;
+  const form = () => new FormData(dialog.querySelector("form"));
+  let shown, planning;
 
-  async function plan(form) {
-    const chosen = form.get("images");
-    const wanted = {
-      search: search?.key,
-      filters,
-      format: form.get("format"),
-      marked: { yes: true, no: false }[chosen],
-      top: chosen === "top" ? Number(form.get("top")) : null,
-      unmarked: chosen === "shown" ? shown : null,
-      negatives: form.has("negatives"),
-      by_event: form.has("by_event"),
-    };
-    await outbox.settle();
-    return { wanted, ...(await post("/exports", wanted)) };
+  async function shownKind() {
+    const name = form().get("kind");
+    if (shown?.name === name) return shown;
+    const kind = await KINDS[name](subject, showPlan);
+    if (form().get("kind") !== name || shown?.name === name) return shownKind();
+    fill(body, kind.above, summary, formatChoices(kind.formats), kind.below);
+    return (shown = { name, ...kind });
   }
 
-  let planning;
-  async function showPlan() {
-    const form = new FormData(dialog.querySelector("form"));
-    top.hidden = form.get("images") !== "top";
+  async function plan() {
+    const kind = await shownKind();
+    const format = form().get("format");
+    const more = kind.more?.[format];
+    const wanted = { ...kind.request(form()), format: more?.plannedAs ?? format };
     dialog.querySelector("footer .primary").textContent =
-      form.get("format") in FOLDERS ? "Choose the folder" : "Download";
+      more?.action ?? (format in FOLDERS ? "Choose the folder" : "Download");
+    await outbox.settle();
+    return { kind, more, wanted, reply: await post(kind.path, wanted) };
+  }
+
+  async function showPlan() {
     fill(summary, h("p.muted", {}, "Waiting for the server to count them…"));
-    const own = (planning = plan(form));
+    const own = (planning = plan());
     const lines = await own.then(
-      ({ contents, wanted }) => described(contents, wanted),
+      ({ kind, wanted, reply }) => [
+        kind.described(reply, wanted),
+        reply.skipped &&
+          h(
+            "p.error",
+            {},
+            `${number(reply.skipped)} will be left out, such as ${reply.first_skipped}.`,
+          ),
+      ],
       (error) => h("p.error", {}, error.message),
     );
     if (own === planning) fill(summary, lines);
   }
 
-  async function submit(form, signal) {
-    const { plan, contents, wanted } = await planning.catch(() => (showPlan(), planning));
+  async function submit(_, signal) {
+    const { more, wanted, reply } = await planning.catch(() => (showPlan(), planning));
+    const done = () => dialog.close();
     signal.throwIfAborted();
-    if (total(contents) <= 0) throw new Error("There is nothing to export.");
-    if (wanted.format in FOLDERS) return (askForFolder(plan, () => dialog.close()), false);
-    await download(url(`/exports/${plan}`), signal);
+    if (!reply.count) throw new Error("There is nothing to export.");
+    if (more) return (await more.open(wanted, done), false);
+    if (wanted.format in FOLDERS) return (askForFolder(reply.plan, done), false);
+    await download(url(`/exports/${reply.plan}`), signal);
   }
 
-  const dialog = openDialog(`Export ${search ? searchName(search) : "all concepts"}`, content, {
+  const isFiltered = Object.keys(subject.filters ?? subject.search?.filters ?? {}).length;
+  const note = isFiltered && h("p", {}, "The filters in force apply to the export too.");
+  const dialog = openDialog(title, [kinds, fill(body, summary), note], {
     action: "Download",
     submit,
   });
   dialog.addEventListener("change", showPlan);
   showPlan();
 }
+
+/**
+ * `search` is null for all concepts. `shown` are the unmarked ids that Matches has on the page.
+ * `kind` is the one of KINDS to begin with.
+ */
+export const openExport = (search, { filters, shown = [], kind } = {}) =>
+  open(`Export ${search ? searchName(search) : "all concepts"}`, { search, filters, shown }, kind);
+
+/** The same for the concepts with these keys, under a `name` such as that of their sorting. */
+export const openConceptsExport = (concepts, { name, filters, kind } = {}) =>
+  open(
+    `Export ${name ?? counted(concepts.length, "concept")}`,
+    { concepts, filters, shown: [] },
+    kind,
+  );

@@ -1,0 +1,101 @@
+"""All images but those that may show some concepts. Doubt goes to leaving an image out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rarefind.common.arrays import Mask, Rows, mask_of
+from rarefind.errors import InvalidInputError
+from rarefind.ranking.calibration import Remaining
+from rarefind.results.results import Results
+from rarefind.results.searcher import Searcher
+from rarefind.results.selection import concept_name
+from rarefind.store import SearchRecord
+
+DOUBT = 0.02
+"""An image is left out from this chance of showing the concept."""
+_HITS_AT_ONCE = 5000
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """What one concept kept out of an export, and how much of it may still be in."""
+
+    concept: str
+    matches: int
+    doubtful: int
+    """Unmarked images that are no match, but have more than the allowed chance."""
+    related: int
+    """Others in the same events and files as those."""
+    remaining: Remaining
+    """Its matches among the exported images."""
+
+
+@dataclass(frozen=True, eq=False)
+class Exclusion:
+    kept: Rows
+    excluded: Rows
+    """Whether or not they pass the filters."""
+    concepts: list[LeftOut]
+
+
+def exclude(
+    searcher: Searcher, searches: Sequence[SearchRecord], allowed: Mask, doubt: float
+) -> Exclusion:
+    """Each concept is judged on the whole collection, whatever filters it was saved with."""
+    if not 0 < doubt <= 1:
+        raise InvalidInputError(f"The doubt is a chance above 0 and up to 1, not {doubt}.")
+    concepts = [searcher.results(search, {}) for search in searches]
+    files = _files(searcher) if concepts else np.empty(0, np.int64)
+    reasons = [_reasons(results, files, doubt) for results in concepts]
+    excluded = np.zeros_like(allowed)
+    for *_, everything in reasons:
+        excluded |= everything
+    kept = np.flatnonzero(allowed & ~excluded)
+    reports = []
+    for results, masks in zip(concepts, reasons, strict=True):
+        counts = np.diff([0, *((mask & allowed).sum() for mask in masks)]).tolist()
+        matches, doubtful, related = counts
+        remaining = results.among(kept).remaining()
+        reports.append(LeftOut(concept_name(results), matches, doubtful, related, remaining))
+    return Exclusion(kept, np.flatnonzero(excluded), reports)
+
+
+def _files(searcher: Searcher) -> Rows:
+    """For each row, the first of the rows that are in the same file."""
+    present, firsts = searcher.snapshot.present_rows, dict[str | int, int]()
+    files = np.arange(len(searcher.snapshot.present))
+    paths = zip(present.tolist(), searcher.store.files.paths(present), strict=True)
+    files[present] = [firsts.setdefault(path or row, row) for row, path in paths]
+    return files
+
+
+def _reasons(results: Results, files: Rows, doubt: float) -> tuple[Mask, Mask, Mask]:
+    """The matches; those and the doubtful; and all of their events and files too."""
+    if results.remaining().estimate is None:
+        raise InvalidInputError(
+            f"Too little is known of {concept_name(results)!r} to leave it out. Open it, mark a "
+            "few pictures that show it yes and a few that do not no, and export again."
+        )
+    present, events = results.allowed, results.events.leaders
+    matches = mask_of(results.matches.rows, len(present))
+    suspects = matches | mask_of(_doubtful(results, doubt), len(present))
+    cleared = mask_of(results.marked(False).rows, len(present))
+    in_events = np.isin(events, events[suspects]) & present & ~cleared
+    # A file goes whole or not at all, so a no on one of its frames cannot bring it back.
+    return matches, suspects, np.isin(files, files[in_events]) & present
+
+
+def _doubtful(results: Results, doubt: float) -> list[int]:
+    """Every image is scored: a search's shortlist may pass over one that is not near the top."""
+    rows = np.setdiff1d(np.flatnonzero(results.allowed), results.ranking.marks.rows)
+    ranked = results.ranking.unmarked.scores.of(rows).ranked()
+    found: list[int] = []
+    for start in range(0, len(ranked), _HITS_AT_ONCE):
+        part = ranked[start : start + _HITS_AT_ONCE]
+        is_doubtful = np.array([hit.probability >= doubt for hit in results.hits(part)])
+        found += part.rows[is_doubtful].tolist()
+        if not is_doubtful.any():
+            break
+    return found

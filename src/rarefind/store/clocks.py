@@ -1,0 +1,52 @@
+"""Corrections of cameras' clocks, by folder.
+
+The catalog keeps each date as it was read, and corrects it whenever it is asked for. So a
+correction holds for files that come later, and removing it leaves no trace.
+"""
+
+from collections.abc import Mapping
+from os import fsencode
+
+from rarefind.store.settings import Settings
+
+_KEY = "clocks"
+
+
+def shifts(settings: Settings) -> dict[str, int]:
+    """The seconds to add to the dates in each folder."""
+    return dict(settings.get(_KEY, {}))
+
+
+def set_shifts(settings: Settings, by_folder: Mapping[str, int]) -> None:
+    settings.set(_KEY, by_folder)
+    settings.advance_version()
+
+
+def move_shifts(settings: Settings, source: str, target: str) -> None:
+    """Let the corrections in a folder, and any that it had from around it, follow it."""
+    before = shifts(settings)
+    after = {folder: shift for folder, shift in before.items() if not folder.startswith(source)}
+    for folder in sorted(before, key=len):
+        if folder.startswith(source):
+            after[target + folder.removeprefix(source)] = before[folder]
+        elif source.startswith(folder):
+            after[target] = before[folder]
+    if after != before:
+        set_shifts(settings, after)
+
+
+def corrected_date(settings: Settings) -> str:
+    """SQL for the date of a row of `images`. The innermost folder of its file decides."""
+    by_folder = shifts(settings)
+    if not by_folder:
+        return "images.taken"
+    folders = ((fsencode(folder), shift) for folder, shift in by_folder.items())
+    cases = " ".join(
+        f"WHEN substr(own.directory, 1, {len(folder)}) = x'{folder.hex()}' THEN {shift:d}"
+        for folder, shift in sorted(folders, reverse=True)
+    )
+    shift = f"""SELECT CASE {cases} END AS shift FROM files AS own
+                WHERE own.image = coalesce(images.first, images.row)
+                AND NOT own.missing AND shift IS NOT NULL"""
+    shifted = f"strftime('%Y-%m-%dT%H:%M:%S', images.taken, ({shift}) || ' seconds')"
+    return f"coalesce(max({shifted}, '0001-01-01T00:00:00'), images.taken)"
