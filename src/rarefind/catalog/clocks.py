@@ -26,6 +26,13 @@ def corrections(store: Store) -> list[ClockCorrection]:
     return [_described(store, *each) for each in sorted(shifts(store.settings).items())]
 
 
+def dated_rows(store: Store, folder: PathLike) -> list[int]:
+    """The images in a folder that have a date, oldest first."""
+    rows = store.files.images_in(indexed_folder(store, folder)).tolist()
+    dated = zip(store.images.records(rows), rows, strict=True)
+    return [row for *_, row in sorted({(i.taken, i.id, row) for i, row in dated if i.taken})]
+
+
 def shift_clock(store: Store, folder: PathLike, by: timedelta) -> ClockCorrection:
     """This takes the place of the folder's earlier correction, so repeating it changes nothing."""
     if abs(by).days > 365 * MOST_YEARS:

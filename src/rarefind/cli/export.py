@@ -230,7 +230,7 @@ def _on_detections(report: "DetectionsReport") -> list[str]:
 def _on_left_out(report: "AllButReport") -> list[str]:
     return [
         f"Left out for {each.concept}: {each.matches:,} matching, {each.doubtful:,} doubtful and "
-        f"{each.related:,} of the same events or files. Probably {each.remaining.estimate:.1f} "
-        f"with it are still in (90%: {each.remaining.low:,} to {each.remaining.high:,})."
+        f"{each.related:,} of the same events or files. About {each.remaining.estimate:,.0f} "
+        f"of those exported show it (90% sure: {each.remaining.low:,} to {each.remaining.high:,})."
         for each in report.left_out
     ]

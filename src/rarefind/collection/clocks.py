@@ -15,9 +15,13 @@ class ClockMethods(CollectionBase):
         """The corrections in force."""
         return clocks.corrections(self._store)
 
-    def clock_folders(self) -> list[str]:
-        """Every folder that can have a correction, each before those inside it."""
+    def all_folders(self) -> list[str]:
+        """The indexed folders and those inside them, each of which can have a correction."""
         return all_folders(self._store)
+
+    def by_date(self, folder: PathLike) -> list[str]:
+        """The ids of a folder's dated images, oldest first."""
+        return self._store.images.ids(clocks.dated_rows(self._store, folder))
 
     def shift_clock(self, folder: PathLike, by: timedelta) -> ClockCorrection:
         """Add to the camera's time of every picture in a folder, now and later. No file changes.

@@ -58,7 +58,7 @@ def _too_large(what: str) -> InvalidInputError:
 
 def _write_text(sheet: Any, row: int, column: int, text: str, *_: object) -> Any:
     """Left to itself, XlsxWriter makes formulas and links of some texts."""
-    if text.startswith("<r>") and text.endswith("</r>"):  # It would take this for its own XML.
+    if text.startswith("<r>") and text.endswith("</r>"):  # Version 3.2 takes this for its own XML.
         return sheet.write_rich_string(row, column, text[0], text[1], text[2:])
     return sheet.write_string(row, column, text)
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter
 from pydantic import Field, NaiveDatetime, model_validator
 
 from rarefind.catalog.clocks import ClockCorrection
+from rarefind.catalog.records import ImageInfo
 from rarefind.errors import NotFoundError
 from rarefind.exchange.formats.cells import printable
 from rarefind.web import schemas
@@ -43,7 +44,15 @@ def list_clocks(photos: Photos) -> list[ClockCorrection]:
 @router.get("/folders")
 def list_clock_folders(photos: Photos) -> list[str]:
     """Every folder that can have a correction, each before those inside it."""
-    return list(map(printable, photos.clock_folders()))
+    return list(map(printable, photos.all_folders()))
+
+
+@router.get("/picture")
+def dated_picture(photos: Photos, folder: str, position: int = 0) -> ImageInfo | None:
+    """One of a folder's pictures by date, if any has one: 0 is the first, and -1 the last."""
+    photos.browser.require_folder(folder)
+    ids = photos.by_date(folder)
+    return photos.describe(ids[position % len(ids)])[0] if ids else None
 
 
 @router.put("")

@@ -19,7 +19,7 @@ function leftOut({ concept, matches, doubtful, related, remaining: { estimate, l
   const range = high ? ` (90% sure: ${number(low)} to ${number(high)})` : "";
   return [
     h("p", {}, `Left out for ${concept}: ${reasons}.`),
-    h(high ? "p.error" : "p.muted", {}, `${about} of those exported show it${range}.`),
+    h(estimate < 0.5 ? "p" : "p.error", {}, `${about} of those exported show it${range}.`),
   ];
 }
 

@@ -38,7 +38,7 @@ function shiftInputs() {
       `${unit[0].toUpperCase()}${unit.slice(1)}s`,
       h("input", { name: unit, type: "number", min: 0, placeholder: 0 }),
     );
-  const direction = field("Make them", select({ name: "direction" }, DIRECTIONS));
+  const direction = field("Direction", select({ name: "direction" }, DIRECTIONS));
   return h(".shift", {}, Object.keys(UNITS).map(count), direction);
 }
 
@@ -65,23 +65,19 @@ export const openClocks = reporting(async ({ image, changed } = {}) => {
   });
   let [shown, position] = [null, 0];
 
-  /** The first pictures of a card often show its owner, at a time that they noted. */
+  /** The first and last pictures of a card often show its owner, at a time that they noted. */
   async function showPicture(start = 0) {
-    const filters = { folder: folder.value, taken_from: "1800" };
-    const found = image
-      ? [image]
-      : filters.folder
-        ? await post("/browse", { filters, start, count: 2 })
-        : [];
-    if (filters.folder !== folder.value) return;
-    [shown, position] = [found[0], start];
+    const asked = { folder: folder.value, position: start };
+    const found = image ?? (asked.folder && (await get("/clocks/picture", asked)));
+    if (asked.folder !== folder.value) return;
+    [shown, position] = [found, start];
     if (!shown) return fill(witness, folder.value && h("p.muted", {}, "No picture has a date."));
     taken.value = shown.taken;
-    const step = (label, symbol, by, disabled) =>
+    const step = (label, symbol, by) =>
       iconButton(
         label,
         reporting(() => showPicture(start + by)),
-        { symbol, kind: "plain", disabled, repeats: true },
+        { symbol, kind: "plain", repeats: true },
       );
     fill(
       witness,
@@ -95,8 +91,8 @@ export const openClocks = reporting(async ({ image, changed } = {}) => {
           h(
             ".buttons",
             {},
-            step("Previous picture", "previous", -1, !start),
-            step("Next picture", "next", 1, found.length < 2),
+            step("Previous picture", "previous", -1),
+            step("Next picture", "next", 1),
           ),
       ),
     );
@@ -139,7 +135,9 @@ export const openClocks = reporting(async ({ image, changed } = {}) => {
     witness.hidden = taken.disabled = !shift.hidden;
   }
 
-  const note = "It holds for all pictures in the folder, and for later ones. No file is changed.";
+  const note =
+    "It holds for all pictures in the folder and for later ones, in place of any earlier " +
+    "correction. No file is changed.";
   const content = [
     h(".summary", { role: "status" }, list),
     field("The camera's folder", folder),
