@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from rarefind.catalog.records import Skipped
-from rarefind.errors import InvalidInputError, UnreadableImageError
+from rarefind.errors import InvalidInputError, NotFoundError, UnreadableImageError
 from rarefind.exchange.exports.pictures import NO_FILE, Mirror, Pictures
 from rarefind.exchange.exports.table import table_parts
 from rarefind.exchange.exports.target import (
@@ -35,13 +35,21 @@ def export(
 ) -> ExportReport:
     """Write to a file or folder. The format defaults to what its name implies."""
     format = chosen_format(to, format, FORMATS)
+    require_concepts(selections)
     return concepts_export(selections, format, by_class=by_class).write(to, overwrite)
+
+
+def require_concepts(selections: list[Selection]) -> None:
+    if not selections:
+        raise NotFoundError("There is no concept to export. Save a search to make one.")
 
 
 def concepts_export(
     selections: list[Selection], format: str, *, by_class: bool
 ) -> Export[ExportReport]:
     """`by_class` keeps the pictures of different concepts, or a yes and a no, from being mixed."""
+    if not selections:  # A page can count it, but nobody can write it.
+        return Export(ExportReport(0, format), lambda _: require_concepts(selections))
     store = selections[0].results.store
     if format in TABLE_FORMATS:
         count = sum(len(selection.scored) for selection in selections)

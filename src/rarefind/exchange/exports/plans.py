@@ -9,8 +9,9 @@ import numpy as np
 
 from rarefind.catalog.filters import Filters, checked_filters, rechecked_filters
 from rarefind.catalog.lookup import as_list, require_ids
-from rarefind.errors import InvalidInputError, NotFoundError
+from rarefind.errors import InvalidInputError
 from rarefind.exchange.exports.camtrap import SurveyMedia, camtrap_export
+from rarefind.exchange.exports.concepts import require_concepts
 from rarefind.exchange.exports.detections import DetectionsReport, detections_export
 from rarefind.exchange.exports.everything import AllButReport, all_but_export
 from rarefind.exchange.exports.target import Export
@@ -34,8 +35,6 @@ class Planner:
     ) -> list[Selection]:
         """Some concepts or all. `filters` narrow each one's own."""
         searches = self._store.searches.concepts() if names is None else self._searches(names)
-        if not searches:
-            raise NotFoundError("There is no concept to export. Save a search to make one.")
         more = checked_filters(self._store, filters or {})
         results = [self._searcher.results(each, each.filters | more) for each in searches]
         return select_all(results, self._map_shards, **choice)
@@ -70,6 +69,7 @@ class Planner:
                 "The format camtrap-dp needs the survey's details, and no other takes them. "
                 "Give --survey survey.toml: if there is no such file, a form is written there."
             )
+        require_concepts(selections)
         found = find_detections(self._store, selections, **grouping)
         if survey is None:
             return detections_export(found, format)
@@ -77,6 +77,7 @@ class Planner:
 
     def media(self, selections: list[Selection], station: str | int | None) -> SurveyMedia:
         """All that pass the filters, whatever they show."""
+        require_concepts(selections)
         allowed = np.logical_or.reduce([each.results.allowed for each in selections])
         return SurveyMedia(self._searcher, np.flatnonzero(allowed), station)
 
