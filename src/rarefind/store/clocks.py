@@ -1,7 +1,8 @@
 """Corrections of cameras' clocks, by folder.
 
 The catalog keeps each date as it was read, and corrects it whenever it is asked for. So a
-correction holds for files that come later, and removing it leaves no trace.
+correction holds for files that come later, and removing it leaves no trace. Events go by the
+uncorrected dates, since a shift changes no pause within a folder.
 """
 
 from collections.abc import Mapping

@@ -66,4 +66,4 @@ def camtrap_export(
 
 
 def _frame(hit: Hit, media: SurveyMedia) -> Frame:
-    return Frame(media.of_image[hit.id], bool(hit.mark), hit.probability, hit.by)
+    return Frame(media.of_image[hit.id], hit.time or 0, bool(hit.mark), hit.probability, hit.by)

@@ -7,7 +7,7 @@ import os
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from typing import Any, BinaryIO, NamedTuple
 
@@ -51,6 +51,8 @@ class Medium(NamedTuple):
 
 class Frame(NamedTuple):
     medium: Medium
+    seconds: float
+    """Into a clip."""
     is_marked: bool
     probability: float
     by: str | None
@@ -161,13 +163,14 @@ class Package:
     ) -> Row:
         best = max(frames, key=lambda frame: (frame.is_marked, frame.probability))
         name = self._scientific_name(concept)
+        end = max(frame.medium.taken + timedelta(seconds=frame.seconds) for frame in frames)
         return {
             "observationID": f"{event}-{medium}" if medium else event,
             "deploymentID": self._deployment[best.medium],
             "mediaID": medium,
             "eventID": event,
             "eventStart": self._time(frames[0].medium.taken),
-            "eventEnd": self._time(frames[-1].medium.taken),
+            "eventEnd": self._time(end),
             "observationLevel": "media" if medium else "event",
             "observationType": "animal" if name else self._survey.species[concept].lower(),
             "scientificName": name,
