@@ -5,7 +5,6 @@ It serves people who may not read this machine's files, so it takes no path for 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -15,12 +14,8 @@ from rarefind.catalog.records import ImageInfo, describe
 from rarefind.results import pages
 from rarefind.results.results import Results
 from rarefind.results.searcher import SearcherManager
-from rarefind.results.selection import Choice, select
 from rarefind.store import Box, Mark, Origin, SearchRecord
 from rarefind.store.searches import now
-
-if TYPE_CHECKING:
-    from rarefind.exchange.exports.plans import ExportPlan
 
 MOST_FILTER_VALUES = 500
 COVERS = 3
@@ -137,27 +132,6 @@ class Browser:
 
     def frames(self, key: str, filters: Filters | None, image: str) -> list[pages.Stack]:
         return pages.frames(self._results(key, filters), *lookup.require_ids(self._store, [image]))
-
-    def plan_export(
-        self,
-        key: str | None,
-        filters: Filters | None,
-        format: str,
-        unmarked: Sequence[str] | None = None,
-        **choice: Unpack[Choice],
-    ) -> "ExportPlan":
-        """Settle an export of one search, or of all concepts. `unmarked` stand in for the model's
-        matches, as when a person has looked them over.
-        """
-        from rarefind.exchange.exports.plans import ExportPlan
-
-        keys = [each.key for each in self._store.searches.concepts()] if key is None else [key]
-        rows = np.unique(lookup.require_ids(self._store, unmarked or ())).astype(np.int64)
-        selections = []
-        for results in (self._results(each, filters) for each in keys):
-            given = results.matches_given(results.ranking.scores.of(rows))
-            selections.append(select(results, None if unmarked is None else given, **choice))
-        return ExportPlan("concepts" if key is None else selections[0].concept, format, selections)
 
     def _results(self, key: str, filters: Filters | None) -> Results:
         record = self._store.searches.require(key)

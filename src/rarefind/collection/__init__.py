@@ -12,6 +12,7 @@ from rarefind.catalog import records
 from rarefind.catalog.encoder import RecordedEncoder
 from rarefind.catalog.filters import Filters
 from rarefind.catalog.lookup import as_list
+from rarefind.collection.clocks import ClockMethods
 from rarefind.collection.exports import ExportMethods
 from rarefind.collection.images import ImageMethods
 from rarefind.collection.imports import ImportMethods
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 
-class Collection(ImageMethods, ImportMethods, ExportMethods):
+class Collection(ImageMethods, ImportMethods, ExportMethods, ClockMethods):
     """A folder with the catalog, vectors, marks and models for any number of image folders.
 
     It sees a fixed set of images until its own next write or `refresh()`. Threads may share it,

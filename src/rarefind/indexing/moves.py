@@ -7,12 +7,14 @@ from rarefind.catalog.folders import directory_of
 from rarefind.indexing.report import IndexReport
 from rarefind.media.sources import File, is_folder, stamp_of
 from rarefind.store import FileRecord, Store
+from rarefind.store.clocks import move_shifts, shifts
 
 
 def follow_folder(store: Store, source: str, target: str) -> None:
     """Let all that names a folder, or one inside it, name its new place."""
     with store.database.writing():
         store.folders.move(source, target)
+        move_shifts(store.settings, source, target)
         for search in store.searches.all():
             if (folder := search.filters.get("folder", "")).startswith(source):
                 moved = search.filters | {"folder": target + folder.removeprefix(source)}
@@ -75,7 +77,8 @@ class Moves:
         store, renamed = self._store, []
         indexed = tuple(store.folders.all("indexed"))
         filtered = (search.filters.get("folder") for search in store.searches.all())
-        for folder in sorted({*indexed, *store.folders.all("tiled"), *filter(None, filtered)}):
+        named = {*indexed, *store.folders.all("tiled"), *shifts(store.settings)}
+        for folder in sorted({*named, *filter(None, filtered)}):
             targets: Counter[str] = Counter()
             for (old, new), count in self._directories.items():
                 if old.startswith(folder):

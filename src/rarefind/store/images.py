@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarefind.common.arrays import Mask, Rows, RowsLike
+from rarefind.store.clocks import corrected_date
 from rarefind.store.database import Database
 from rarefind.store.settings import Settings, Version
 from rarefind.store.vectors import Vectors, checksums, view_vectors
@@ -201,6 +202,7 @@ class Images:
 
     def records(self, rows: RowsLike) -> list[ImageRecord]:
         columns = ", ".join(f"images.{field}" for field in ImageRecord._fields)
+        columns = columns.replace("images.taken", corrected_date(self._settings))
         return [ImageRecord(*values) for values in self._select("images", columns, rows)]
 
     def boxes(self, region_rows: RowsLike) -> list[Box]:
@@ -223,7 +225,7 @@ class Images:
 
     def taken(self, start: str | None, end: str | None) -> Rows:
         """The rows taken from one ISO time to another, both included."""
-        sql = "SELECT row FROM images WHERE taken BETWEEN ? AND ?"
+        sql = f"SELECT row FROM images WHERE {corrected_date(self._settings)} BETWEEN ? AND ?"
         return self._database.integers(sql, start or "0", end or "9999-99")
 
     def taken_with(self, camera: str) -> Rows:

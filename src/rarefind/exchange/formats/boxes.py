@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,19 +26,6 @@ class Detection(NamedTuple):
     corners: tuple[float, float, float, float]
     frame: Size | None
     """The picture's size in the units of `corners`; None for its own pixels."""
-
-
-class FoundBox(NamedTuple):
-    """A picture to export, and where in it the concept is."""
-
-    path: str
-    width: int
-    height: int
-    concept: str | None
-    """None for a picture that shows none, which gets no annotation."""
-    box: Box | None
-    score: float
-    by: str | None
 
 
 def read_boxes(path: Path, min_confidence: float | None) -> list[Detection]:
@@ -164,36 +151,3 @@ def as_fractions(path: Path, detection: Detection, size: Size | None) -> Box | N
         )
     left, top, right, bottom = (round(min(1.0, max(0.0, edge)), 6) for edge in box)
     return (left, top, right, bottom) if left < right and top < bottom else None
-
-
-def coco_document(concepts: Sequence[str], found: Iterable[FoundBox]) -> dict[str, Any]:
-    """COCO JSON with a category for each concept. A match without a box gets the whole picture."""
-    categories = {name: number for number, name in enumerate(concepts, 1)}
-    images: dict[str, dict[str, Any]] = {}
-    annotations: list[dict[str, Any]] = []
-    for path, width, height, concept, box, score, by in found:
-        image = images.setdefault(
-            path, {"id": len(images) + 1, "file_name": path, "width": width, "height": height}
-        )
-        if concept is not None:
-            left, top, right, bottom = box or (0, 0, 1, 1)
-            pixels = left * width, top * height, (right - left) * width, (bottom - top) * height
-            annotations.append(
-                {
-                    "id": len(annotations) + 1,
-                    "image_id": image["id"],
-                    "category_id": categories[concept],
-                    "bbox": [round(value, 2) for value in pixels],
-                    "area": round(pixels[2] * pixels[3], 2),
-                    "iscrowd": 0,
-                    "score": score,
-                    "by": by,
-                }
-            )
-    return {
-        "info": {"description": "Exported by rarefind"},
-        "licenses": [],
-        "categories": [{"id": number, "name": name} for name, number in categories.items()],
-        "images": list(images.values()),
-        "annotations": annotations,
-    }

@@ -2,6 +2,7 @@
 
 import { activity, indexingSummary } from "../activity.js";
 import { download, get, send, url } from "../api.js";
+import { openClocks } from "../export/clocks.js";
 import { openExport } from "../search/export.js";
 import { outbox } from "../search/outbox.js";
 import { session } from "../session.js";
@@ -87,6 +88,7 @@ function inAndOut() {
     buttons(
       session.is_owner && button("Import", openImport, { symbol: "upload" }),
       button("Export all concepts", () => openExport(null), { symbol: "download" }),
+      button("Camera clocks", () => openClocks()),
       saving("Export the log", "/log"),
       saving("Export the vectors", "/vectors"),
     ),

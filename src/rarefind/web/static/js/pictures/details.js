@@ -1,6 +1,7 @@
 // What is known of one image.
 
 import { url } from "../api.js";
+import { clockLink } from "../export/clocks.js";
 import { facts } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { moment, number, percent } from "../ui/format.js";
@@ -18,7 +19,7 @@ export function details(image, answer) {
         "Score",
         score && (image.mark === null ? `${score} (${percent(image.probability)} likely)` : score),
       ],
-      ["Taken", image.taken && moment(image.taken)],
+      ["Taken", image.taken && [moment(image.taken), path && clockLink(image)]],
       ["Camera", image.camera],
       ["Size", image.width && `${number(image.width)} × ${number(image.height)}`],
       ...Object.entries(image.metadata),
