@@ -30,7 +30,7 @@ class Labelled:
     texts: np.ndarray | None
     is_descriptor: bool = False
 
-    def rows(self, kept: np.ndarray) -> "Labelled":
+    def rows(self, kept: np.ndarray) -> Labelled:
         return replace(self, vectors=self.vectors[kept], labels=self.labels[:, kept])
 
     def prepared(self) -> np.ndarray:

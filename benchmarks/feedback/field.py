@@ -43,7 +43,7 @@ class FieldSet:
     """(n_concepts, n_pictures)"""
 
     @classmethod
-    def open(cls, data: Path, work: Path, name: str) -> "FieldSet":
+    def open(cls, data: Path, work: Path, name: str) -> FieldSet:
         folder = data / name.removesuffix("-tiles")
         with open(folder / "labels.csv", encoding="utf-8") as file:
             boxes = list(csv.DictReader(file))

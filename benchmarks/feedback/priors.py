@@ -120,7 +120,7 @@ def curve_loss(states: list[State]) -> Callable[[Prior], float]:
 def count_loss(states: list[State]) -> Callable[[Prior], float]:
     samples = (ScoreSample(state.scores, state.scores[:0], 1) for state in states)
     calibrations = (Calibration(state.evidence) for state in states)
-    signs = columns([each.signs for each in map(counts.Counts, calibrations, samples)])
+    signs = columns([each.signs for each in map(counts.Counts, calibrations, samples, strict=True)])
     left = np.array([state.is_match.sum() for state in states])
     is_absent = np.array([state.kind == "absent" for state in states])
     has_none = signs["no find"] > 0

@@ -202,7 +202,9 @@ class Browser:
     def answers(self, key: str) -> list[Answer]:
         """The marks that count, oldest first, each with who made it."""
         marks = self._store.marks.current(self._store.searches.require(key).key)
-        return list(map(_answer, self._store.images.ids([mark.image for mark in marks]), marks))
+        return list(
+            map(_answer, self._store.images.ids([mark.image for mark in marks]), marks, strict=True)
+        )
 
     def undo(self, key: str, undone: str, action: str) -> None:
         """Take back whatever is still as the action `undone` of `Search.mark` left it."""

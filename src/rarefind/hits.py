@@ -25,18 +25,18 @@ class Hits(list[Hit]):
     @overload
     def __getitem__(self, index: SupportsIndex) -> Hit: ...
     @overload
-    def __getitem__(self, index: slice) -> "Hits": ...
+    def __getitem__(self, index: slice) -> Hits: ...
     def __getitem__(self, index: Any) -> Any:
         items = super().__getitem__(index)
         return Hits(items) if isinstance(index, slice) else items
 
-    def to_arrow(self) -> "pyarrow.Table":
+    def to_arrow(self) -> pyarrow.Table:
         """A row for each hit, and a column for each of its fields."""
         from rarefind.exchange.exports.table import hits_table
 
         return hits_table(self)
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         from rarefind.exchange.formats.writing import as_pandas
 
         return as_pandas(self.to_arrow())
@@ -72,7 +72,7 @@ def _picture(hit: Hit) -> str:
         return ""
     try:
         small = thumbnail(File(hit.path), _THUMBNAIL_SIDE, Place(hit.page, hit.time))
-    except (OSError, RarefindError):
+    except OSError, RarefindError:
         return "<em>The picture cannot be read.</em>"
     jpeg, outline = base64.b64encode(small).decode(), ""
     if hit.box:

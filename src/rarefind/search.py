@@ -3,7 +3,7 @@
 import getpass
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,8 +34,6 @@ if TYPE_CHECKING:
     import pyarrow
 
     from rarefind.exchange.exports import ExportReport, Target
-
-Value = TypeVar("Value")
 
 
 def new_record(
@@ -131,11 +129,11 @@ class Search:
             recall=None if recall is None else float(recall),
         )
 
-    def filtered(self, **filters: Unpack[Filters]) -> "Search":
+    def filtered(self, **filters: Unpack[Filters]) -> Search:
         """The same search and marks, seen through these filters in place of its own."""
         return self._through(rechecked_filters(self._store, filters, self._record().filters))
 
-    def narrowed(self, **filters: Unpack[Filters]) -> "Search":
+    def narrowed(self, **filters: Unpack[Filters]) -> Search:
         """Likewise, but keeping those of its own filters that these do not name."""
         return self._through(self.filters | checked_filters(self._store, filters))
 
@@ -214,7 +212,7 @@ class Search:
     def unmark(self, images: ImageNames, by: str | None = None) -> None:
         self.mark(clear=images, by=by)
 
-    def _by_row(self, values: Mapping[ImageName, Value]) -> Iterable[tuple[int, Value]]:
+    def _by_row[Value](self, values: Mapping[ImageName, Value]) -> Iterable[tuple[int, Value]]:
         return zip(require_rows(self._store, values), values.values(), strict=True)
 
     def _drawn(
@@ -305,25 +303,25 @@ class Search:
 
     def export(
         self,
-        to: "Target",
+        to: Target,
         *,
         format: str | None = None,
         overwrite: bool = False,
         **choice: Unpack[Choice],
-    ) -> "ExportReport":
+    ) -> ExportReport:
         """Write the matches, or another choice of hits, to a table, an archive or a folder."""
         from rarefind.exchange.exports import export
 
         selections = [select(self._results(), **choice)]
         return export(selections, to, format, overwrite, by_class=choice.get("negatives", False))
 
-    def to_arrow(self, **choice: Unpack[Choice]) -> "pyarrow.Table":
+    def to_arrow(self, **choice: Unpack[Choice]) -> pyarrow.Table:
         """The table that `export` writes."""
         from rarefind.exchange.exports.table import whole_table
 
         return whole_table([select(self._results(), **choice)])
 
-    def to_pandas(self, **choice: Unpack[Choice]) -> "pandas.DataFrame":
+    def to_pandas(self, **choice: Unpack[Choice]) -> pandas.DataFrame:
         from rarefind.exchange.formats.writing import as_pandas
 
         return as_pandas(self.to_arrow(**choice))
@@ -334,7 +332,7 @@ class Search:
 
         write_concept(self._results(), path, overwrite=overwrite)
 
-    def write_audit_report(self, to: "Target", *, overwrite: bool = False) -> None:
+    def write_audit_report(self, to: Target, *, overwrite: bool = False) -> None:
         """Write the figures of the finished audits as plain text, with their method and limits."""
         from rarefind.exchange.audit_report import audit_report
         from rarefind.exchange.exports.target import opened
@@ -352,7 +350,7 @@ class Search:
     def _results(self) -> Results:
         return self._searchers.current.results(self._record(), self._filters)
 
-    def _through(self, filters: dict[str, Any]) -> "Search":
+    def _through(self, filters: dict[str, Any]) -> Search:
         return Search(self._searchers, self._encoder, self._unstored, filters)
 
     def _set_options(self, **options: object) -> None:

@@ -101,7 +101,7 @@ def _moment(given: date | str, missing: datetime) -> datetime:
         if len(text) > len("2021-05-03"):
             missing = datetime.min  # 14:30 is a moment, not a minute.
         return parser.parse(text, default=missing, ignoretz=True).replace(microsecond=0)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InvalidInputError(
             f"{text!r} is not a date. Write it as 2021-05-03, 2021-05 or 2021-05-03T14:30."
         ) from None

@@ -40,13 +40,13 @@ class Links:
     """Pairs, with a third row for the column of hashes that found them."""
 
     @classmethod
-    def none(cls) -> "Links":
+    def none(cls) -> Links:
         rows, hashes, pairs, copies = (
             np.empty(shape, np.int64) for shape in (0, (0, likeness.HASHES), (2, 0), (3, 0))
         )
         return cls(rows, rows, np.empty(0), hashes, pairs, copies)
 
-    def updated(self, database: Database) -> "Links":
+    def updated(self, database: Database) -> Links:
         """Those of the catalog as it is now. Call it within one transaction."""
         stamps, known = shots.stamps(database), len(self.stamps)
         if len(stamps) < known:  # An older catalog has been put back.
@@ -66,7 +66,7 @@ class Links:
             ),
         )
 
-    def _with_rows(self, database: Database, stamps: Rows, changed: Rows) -> "Links":
+    def _with_rows(self, database: Database, stamps: Rows, changed: Rows) -> Links:
         added = len(stamps) - len(self.stamps)
         ranks, times = np.pad(self.ranks, (0, added)), np.pad(self.times, (0, added))
         hashes = np.pad(self.hashes, ((0, added), (0, 0)))

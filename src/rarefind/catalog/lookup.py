@@ -72,7 +72,7 @@ def _row_at(store: Store, path: str) -> int | None:
     try:
         found = (store.files.images_at([spelling])[0] for spelling in spellings(path))
         return next((row for row in found if row is not None), None)
-    except (InvalidInputError, UnicodeError):
+    except InvalidInputError, UnicodeError:
         return None
 
 
@@ -99,7 +99,7 @@ def place_of(store: Store, row: int) -> Place:
     return Place(*store.images.places([row])[0])
 
 
-def load_picture(store: Store, row: int, side: int, *, preview: bool = False) -> "Picture":
+def load_picture(store: Store, row: int, side: int, *, preview: bool = False) -> Picture:
     """An image's upright pixels, whether it is a picture, a page or a frame.
 
     Both sides keep at least `side` pixels if they have them; or of a `preview`, the longer one.

@@ -44,14 +44,14 @@ def collection_path(path: Path | None) -> Path:
     return path or user_data_path("rarefind") / "default.rarefind"
 
 
-def open_collection(path: Path | None) -> "Collection":
+def open_collection(path: Path | None) -> Collection:
     from rarefind import Collection
 
     return Collection(collection_path(path), create=False)
 
 
 @contextmanager
-def creating_collection(path: Path | None, encoder: str | None = None) -> Iterator["Collection"]:
+def creating_collection(path: Path | None, encoder: str | None = None) -> Iterator[Collection]:
     """Open or make a collection. If the command fails, one that it made and left empty goes."""
     from rarefind import Collection
 
@@ -100,7 +100,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     lines = [[printable(cell) for cell in row] for row in (header, *rows) if row]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+        print("  ".join(map(str.ljust, line, widths, strict=True)).rstrip())
 
 
 def print_names(names: Iterable[str], null: bool) -> None:
@@ -121,7 +121,7 @@ def counted(count: int, noun: str) -> str:
 
 
 @contextmanager
-def progress_bar() -> Iterator["OnProgress"]:
+def progress_bar() -> Iterator[OnProgress]:
     """Show each stage with its rate and time left, unless stderr is not a terminal."""
     if not sys.stderr.isatty():
         yield lambda progress: None

@@ -123,7 +123,7 @@ def export(
         bool, typer.Option("--overwrite", help="Replace the file. Never applies in a folder.")
     ] = False,
     *,
-    filters: "Filters",
+    filters: Filters,
     scheduler: SchedulerOption = None,
     collection: CollectionOption = None,
     as_json: JsonOption = False,
@@ -203,7 +203,7 @@ def _subject(subjects: dict[str, object], options: dict[str, object]) -> str:
     return chosen[0]
 
 
-def _tell(report: "ExportReport", noun: str, to: str, notes: list[str]) -> None:
+def _tell(report: ExportReport, noun: str, to: str, notes: list[str]) -> None:
     for path, reason in report.skipped[:_SHOWN]:
         say(f"Skipped {path}: {reason}.")
     if len(report.skipped) > _SHOWN:
@@ -215,7 +215,7 @@ def _tell(report: "ExportReport", noun: str, to: str, notes: list[str]) -> None:
         say(note)
 
 
-def _on_detections(report: "DetectionsReport") -> list[str]:
+def _on_detections(report: DetectionsReport) -> list[str]:
     names = ", ".join(report.stations[:_SHOWN]) + ", ..." * (len(report.stations) > _SHOWN)
     notes = [
         names and f"They are at {counted(len(report.stations), 'station')}: {names}.",
@@ -227,7 +227,7 @@ def _on_detections(report: "DetectionsReport") -> list[str]:
     return [note for note in notes if isinstance(note, str) and note]
 
 
-def _on_left_out(report: "AllButReport") -> list[str]:
+def _on_left_out(report: AllButReport) -> list[str]:
     return [
         f"Left out for {each.concept}: {each.matches:,} matching, {each.doubtful:,} doubtful and "
         f"{each.related:,} of the same events or files. About {each.remaining.estimate:,.0f} "

@@ -50,7 +50,7 @@ def _gather(
     without_concept: Annotated[
         list[str] | None, _option("Leave out this concept's matches.", "NAME")
     ] = None,
-) -> "Filters":
+) -> Filters:
     """The filters that were given, and no others."""
     columns: dict[str, list[str]] = {}
     for condition in where or []:

@@ -310,7 +310,7 @@ def _quoted(text: str) -> str:
     return f'"{text}"' if sys.platform == "win32" and not is_plain else shlex.quote(text)
 
 
-def _print(report: "ImportReport", noun: str, preview: bool, as_json: bool) -> None:
+def _print(report: ImportReport, noun: str, preview: bool, as_json: bool) -> None:
     from rarefind.exchange.formats.table import some
 
     if as_json:

@@ -74,7 +74,7 @@ def index(
     return None
 
 
-def _tiling_is_agreed(photos: "Collection", folders: Sequence[str], ask: bool) -> bool:
+def _tiling_is_agreed(photos: Collection, folders: Sequence[str], ask: bool) -> bool:
     cost = photos.tile_cost(*folders)
     if cost.tiles:
         say(
@@ -86,7 +86,7 @@ def _tiling_is_agreed(photos: "Collection", folders: Sequence[str], ask: bool) -
     return typer.confirm("Go on?", default=True, err=True) if is_asked else True
 
 
-def _skipped_lines(skipped: "Sequence[Skipped]", limit: int) -> list[str]:
+def _skipped_lines(skipped: Sequence[Skipped], limit: int) -> list[str]:
     """A line for each file, with the rarer reasons first so that a common one doesn't bury them."""
     frequency = Counter(reason for _, reason in skipped)
     ordered = sorted(skipped, key=lambda file: frequency[file.reason])

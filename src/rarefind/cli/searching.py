@@ -48,7 +48,7 @@ def search(
         typer.Option(metavar="NAME", help="default, or gmm-subspace. A concept keeps the choice."),
     ] = None,
     *,
-    filters: "Filters",
+    filters: Filters,
     collection: CollectionOption = None,
     as_json: JsonOption = False,
     null: NullOption = False,
@@ -142,7 +142,7 @@ def concepts(
         say('There are no concepts. Make one with: rarefind search "a heron" --save heron')
 
 
-def print_hits(hits: "Hits", as_json: bool, null: bool, *, blind: bool = False) -> None:
+def print_hits(hits: Hits, as_json: bool, null: bool, *, blind: bool = False) -> None:
     """`blind` keeps the scores from a person, whose answers they would sway."""
     if as_json:
         print_json(hits)

@@ -156,7 +156,7 @@ class Collection(ImageMethods, ImportMethods, ExportMethods, ClockMethods):
         return self.concept(name)
 
     def tags(
-        self, concepts: Iterable[str] | None = None, *, client: "Client | None" = None
+        self, concepts: Iterable[str] | None = None, *, client: Client | None = None
     ) -> dict[str, Hits]:
         """The matches of some concepts or of all, from one exact pass, perhaps on a cluster."""
         searcher = self._searchers.current

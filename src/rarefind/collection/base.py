@@ -46,7 +46,7 @@ class CollectionBase:
             searcher.prepare()
             cache.save("prepared", {})
 
-    def _workers(self, client: "Client | None") -> Workers:
+    def _workers(self, client: Client | None) -> Workers:
         if client is None:
             return Threads(self._encoder)
         from rarefind.indexing.cluster import Cluster

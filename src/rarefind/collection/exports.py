@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class ExportMethods(CollectionBase):
-    def planner(self, client: "Client | None" = None) -> "Planner":
+    def planner(self, client: Client | None = None) -> Planner:
         """For a program that says what an export will hold before writing it."""
         from rarefind.exchange.exports.plans import Planner
 
@@ -26,15 +26,15 @@ class ExportMethods(CollectionBase):
 
     def export_tags(
         self,
-        to: "Target",
+        to: Target,
         *,
         concepts: Iterable[str] | None = None,
         format: str | None = None,
         overwrite: bool = False,
-        client: "Client | None" = None,
+        client: Client | None = None,
         filters: Filters | None = None,
         **choice: Unpack[Choice],
-    ) -> "ExportReport":
+    ) -> ExportReport:
         """`Search.export` for some concepts or all, scored in one pass, perhaps on a cluster.
 
         `filters` narrow each concept's own.
@@ -61,7 +61,7 @@ class ExportMethods(CollectionBase):
 
     def export_detections(
         self,
-        to: "Target",
+        to: Target,
         concepts: Iterable[str] | None = None,
         *,
         format: str | None = None,
@@ -70,7 +70,7 @@ class ExportMethods(CollectionBase):
         only_marked: bool = False,
         filters: Filters | None = None,
         **grouping: Unpack[Grouping],
-    ) -> "DetectionsReport":
+    ) -> DetectionsReport:
         """Write `detections` as a table, or in the format "camtrapr" or "camtrap-dp".
 
         The last needs a `survey`: a filled-in `write_survey_form`, or its answers as a mapping.
@@ -86,7 +86,7 @@ class ExportMethods(CollectionBase):
 
     def write_survey_form(
         self,
-        to: "Target",
+        to: Target,
         concepts: Iterable[str] | None = None,
         *,
         station: str | int | None = None,
@@ -104,14 +104,14 @@ class ExportMethods(CollectionBase):
 
     def export_all(
         self,
-        to: "Target",
+        to: Target,
         *,
         but: Iterable[str] = (),
         doubt: float = DOUBT,
         format: str | None = None,
         overwrite: bool = False,
         filters: Filters | None = None,
-    ) -> "AllButReport":
+    ) -> AllButReport:
         """Copy or list every picture, `but` for those that may show some concepts.
 
         A picture is left out from a chance of `doubt`, and takes its event and its file with it.
@@ -124,22 +124,22 @@ class ExportMethods(CollectionBase):
         return self.planner().all_but(but, filters, doubt, format)().write(to, overwrite)
 
     def export_log(
-        self, to: "Target", *, format: str | None = None, overwrite: bool = False
-    ) -> "ExportReport":
+        self, to: Target, *, format: str | None = None, overwrite: bool = False
+    ) -> ExportReport:
         """Write every mark ever made, oldest first, as a table that `import_log` reads back."""
         from rarefind.exchange.exports import export_log
 
         return export_log(self._store, to, format, overwrite)
 
     def export_vectors(
-        self, to: "Target", *, format: str | None = None, overwrite: bool = False
-    ) -> "ExportReport":
+        self, to: Target, *, format: str | None = None, overwrite: bool = False
+    ) -> ExportReport:
         """Write every image's id, path and vector, as a table that `import_vectors` reads back."""
         from rarefind.exchange.exports import export_vectors
 
         return export_vectors(self._store, self._snapshot, to, format, overwrite)
 
-    def backup(self, to: "Target", *, overwrite: bool = False) -> None:
+    def backup(self, to: Target, *, overwrite: bool = False) -> None:
         """Write all but the pictures to one zip file, even while others use the collection."""
         from rarefind.exchange.backup import write_backup
 

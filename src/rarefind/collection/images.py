@@ -57,7 +57,7 @@ class ImageMethods(CollectionBase):
         images = self._store.images
         return images.ids(images.parts(*require_rows(self._store, image)))
 
-    def picture(self, image: ImageName, side: int = 4096) -> "Image":
+    def picture(self, image: ImageName, side: int = 4096) -> Image:
         """An image's upright sRGB pixels, reduced only as far as keeps `side` on both sides."""
         (row,) = require_rows(self._store, image)
         return lookup.load_picture(self._store, row, side).image
@@ -87,7 +87,7 @@ class ImageMethods(CollectionBase):
         self,
         *sources: PathLike | Iterable[PathLike],
         tiles: bool = False,
-        client: "Client | None" = None,
+        client: Client | None = None,
         progress: OnProgress = ignore_progress,
     ) -> IndexReport:
         """Bring folders, URLs or single files up to date; with none, all folders indexed so far.
@@ -103,7 +103,7 @@ class ImageMethods(CollectionBase):
             workers = self._workers(client)
             return index(self._store, found, self._encoder, workers, progress, tiles=tiles)
 
-    def tile_cost(self, *folders: PathLike) -> "TileCost":
+    def tile_cost(self, *folders: PathLike) -> TileCost:
         """What adding tiles to the images indexed so far would take, in some folders or all."""
         from rarefind.indexing.regions import tile_cost, untiled_rows
 
@@ -129,7 +129,7 @@ class ImageMethods(CollectionBase):
         self,
         boxes: Mapping[ImageName, Iterable[Box]],
         *,
-        client: "Client | None" = None,
+        client: Client | None = None,
         progress: OnProgress = ignore_progress,
     ) -> int:
         """Encode parts of indexed pictures as regions, all or none, and count the new ones."""

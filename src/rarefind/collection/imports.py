@@ -28,8 +28,8 @@ class ImportMethods(CollectionBase):
         by: str | None = None,
         skip_unknown: bool = False,
         preview: bool = False,
-        **options: Unpack["ImportOptions"],
-    ) -> "ImportReport":
+        **options: Unpack[ImportOptions],
+    ) -> ImportReport:
         """Make concepts from a table, another tool's file, class folders or pictures' keywords."""
         from rarefind.exchange.imports import Source, import_labels
 
@@ -43,8 +43,8 @@ class ImportMethods(CollectionBase):
         *,
         skip_unknown: bool = False,
         preview: bool = False,
-        **options: Unpack["ImportOptions"],
-    ) -> "ImportReport":
+        **options: Unpack[ImportOptions],
+    ) -> ImportReport:
         """Add marks from a table of search, image, relevant, and perhaps user and time."""
         from rarefind.exchange.imports import Source, import_log
 
@@ -59,8 +59,8 @@ class ImportMethods(CollectionBase):
         columns: Sequence[str] | None = None,
         skip_unknown: bool = False,
         preview: bool = False,
-        **options: Unpack["ImportOptions"],
-    ) -> "ImportReport":
+        **options: Unpack[ImportOptions],
+    ) -> ImportReport:
         """Attach some columns of a source, or all, to the images that it names."""
         from rarefind.exchange.imports import Source, import_metadata
 
@@ -75,7 +75,7 @@ class ImportMethods(CollectionBase):
         ids: PathLike | None = None,
         preview: bool = False,
         progress: OnProgress = ignore_progress,
-    ) -> "ImportReport":
+    ) -> ImportReport:
         """Add a file of vectors, which may be larger than memory. The file `ids` names its rows."""
         from rarefind.exchange.imports import import_vectors
 
@@ -90,10 +90,10 @@ class ImportMethods(CollectionBase):
         start_concepts: bool = False,
         skip_unknown: bool = False,
         preview: bool = False,
-        client: "Client | None" = None,
+        client: Client | None = None,
         progress: OnProgress = ignore_progress,
-        **options: Unpack["ImportOptions"],
-    ) -> "ImportReport":
+        **options: Unpack[ImportOptions],
+    ) -> ImportReport:
         """Encode boxes as regions, and keep a detector's names in the metadata column `detected`.
 
         `start_concepts` makes a concept for each name, with examples but no marks.
@@ -115,19 +115,19 @@ class ImportMethods(CollectionBase):
 
     def import_concept(
         self, source: PathLike, *, concept: str | None = None, preview: bool = False
-    ) -> "ImportReport":
+    ) -> ImportReport:
         """Add a concept from a file of `Search.write`, under its own name or as `concept`."""
         from rarefind.exchange.imports import import_concept
 
         return import_concept(self._store, source, concept, preview)
 
-    def imports(self) -> list["ImportInfo"]:
+    def imports(self) -> list[ImportInfo]:
         """Every import that changed anything, oldest first."""
         from rarefind.exchange.imports import list_imports
 
         return list_imports(self._store)
 
-    def undo_import(self, number: int | None = None, *, preview: bool = False) -> "UndoReport":
+    def undo_import(self, number: int | None = None, *, preview: bool = False) -> UndoReport:
         """Take back an import, or the latest. What people have done since stays."""
         from rarefind.exchange.imports import undo_import
 

@@ -29,7 +29,8 @@ def highest(values: NDArray[np.floating] | Rows, count: int) -> Rows:
     places = np.arange(len(values))
     if count < len(values):
         places = np.argpartition(-values, count)[:count]
-    return places[np.argsort(-values[places])]
+    best_first: Rows = places[np.argsort(-values[places])]
+    return best_first
 
 
 def balanced_places(relevant: Mask, count: int) -> Rows:

@@ -3,9 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
-
-Value = TypeVar("Value")
+from typing import Any
 
 
 @dataclass
@@ -23,7 +21,9 @@ class Memo:
         self._entries: dict[Hashable, _Entry] = {}
         self._lock = threading.Lock()
 
-    def get(self, key: Hashable, compute: Callable[[], Value], stamp: object = None) -> Value:
+    def get[Value](
+        self, key: Hashable, compute: Callable[[], Value], stamp: object = None
+    ) -> Value:
         """The value kept for `key`, unless it was computed under another `stamp`."""
         with self._lock:
             entry = self._entries.pop(key, None)

@@ -70,10 +70,10 @@ class Encoder(Protocol):
     def load(self) -> None:
         """Get ready to encode many pictures: download, build and open what that needs."""
 
-    def encode(self, pictures: Sequence["Image"]) -> Floats:
+    def encode(self, pictures: Sequence[Image]) -> Floats:
         """Turn upright RGB pictures of any size into (n, dimensions) vectors. Thread-safe."""
 
-    def encode_views(self, pictures: Sequence["Image"], scale: float = 1) -> Encoding:
+    def encode_views(self, pictures: Sequence[Image], scale: float = 1) -> Encoding:
         """`encode`, with any textures. `scale` is one of `SCALES`."""
 
     def encode_text(self, text: str) -> Floats:

@@ -37,7 +37,7 @@ class Checkpoint:
     @classmethod
     def on_hub(
         cls, repository: str, revision: str, files: Sequence[str] = _MODEL_FILES
-    ) -> "Checkpoint":
+    ) -> Checkpoint:
         if not re.fullmatch("[0-9a-f]{40}", revision):
             raise EncoderError(f'"{revision}" is not the hash of a commit of {repository}.')
         return cls(repository, revision, hub.snapshot_folder(repository, revision), files)

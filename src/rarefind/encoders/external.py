@@ -25,10 +25,10 @@ class ExternalEncoder:
             "Add vectors with `rarefind import vectors`, and use images that it holds as examples."
         )
 
-    def encode(self, pictures: Sequence["Image"]) -> NoReturn:
+    def encode(self, pictures: Sequence[Image]) -> NoReturn:
         self.load()
 
-    def encode_views(self, pictures: Sequence["Image"], scale: float = 1) -> NoReturn:
+    def encode_views(self, pictures: Sequence[Image], scale: float = 1) -> NoReturn:
         self.load()
 
     def encode_text(self, text: str) -> NoReturn:

@@ -106,10 +106,10 @@ class _Reader:
     def __getitem__(self, name: str) -> Floats:
         return self.weights[self.prefix + name]
 
-    def within(self, name: str) -> "_Reader":
+    def within(self, name: str) -> _Reader:
         return _Reader(self.weights, self.config, f"{self.prefix}{name}.")
 
-    def layers(self, name: str) -> list["_Reader"]:
+    def layers(self, name: str) -> list[_Reader]:
         return [self.within(f"{name}.{i}") for i in range(self.config["num_hidden_layers"])]
 
     def linear(self, name: str) -> Linear:
@@ -126,7 +126,9 @@ class _Reader:
 
 
 def _split(linear: Linear, parts: int) -> list[Linear]:
-    return list(map(Linear, np.split(linear.weight, parts), np.split(linear.bias, parts)))
+    return list(
+        map(Linear, np.split(linear.weight, parts), np.split(linear.bias, parts), strict=True)
+    )
 
 
 def _patches(

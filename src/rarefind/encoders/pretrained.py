@@ -40,7 +40,7 @@ _CPU_BATCH = 2  # no slower than more, and a few files still spread over the cor
 _GPU_BATCH = 32
 
 
-def load_pretrained(name: str, revision: str | None) -> "PretrainedEncoder":
+def load_pretrained(name: str, revision: str | None) -> PretrainedEncoder:
     for alias, (repository, pinned, files, shape) in _BUILT_IN.items():
         if name in (alias, repository):
             checkpoint = Checkpoint.on_hub(repository, revision or pinned, files)
@@ -80,10 +80,10 @@ class PretrainedEncoder:
                 self._gpu, self._pictures, self.batch_size = gpu, None, _GPU_BATCH
         self._picture_tower()
 
-    def encode(self, pictures: Sequence["Image"]) -> Floats:
+    def encode(self, pictures: Sequence[Image]) -> Floats:
         return self.encode_views(pictures).vectors
 
-    def encode_views(self, pictures: Sequence["Image"], scale: float = 1) -> Encoding:
+    def encode_views(self, pictures: Sequence[Image], scale: float = 1) -> Encoding:
         from PIL.Image import Resampling
 
         side, patch = self.side, self._shape.patch

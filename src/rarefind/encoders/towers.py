@@ -21,7 +21,7 @@ class Linear:
     weight: Floats  # (outputs, inputs)
     bias: Floats
 
-    def scaled(self, factors: Floats) -> "Linear":
+    def scaled(self, factors: Floats) -> Linear:
         """Multiply each output by its factor."""
         return Linear(self.weight * factors[:, None], self.bias * factors)
 

@@ -31,7 +31,7 @@ class Pairs:
     dissimilar: np.ndarray
 
     @classmethod
-    def by_vote(cls, n_rows: int, similar: np.ndarray, dissimilar: np.ndarray) -> "Pairs":
+    def by_vote(cls, n_rows: int, similar: np.ndarray, dissimilar: np.ndarray) -> Pairs:
         """A pair given both ways follows the majority; a tie, or a row with itself, is dropped."""
         first, second = np.concatenate([similar, dissimilar]).T
         votes = np.repeat([1, -1], [len(similar), len(dissimilar)]) * (first != second)
@@ -54,7 +54,7 @@ class Pairs:
         mask[self.similar] = mask[self.dissimilar] = True
         return mask
 
-    def among(self, mask: np.ndarray) -> "Pairs":
+    def among(self, mask: np.ndarray) -> Pairs:
         """The constraints on X[mask]."""
         new_row = np.cumsum(mask) - 1
         similar, dissimilar = (
@@ -91,7 +91,10 @@ class Pairs:
         """The dissimilar pairs, or a sample if there are more than `most`."""
         if len(self.dissimilar) <= most:
             return self.dissimilar
-        return self.dissimilar[np.sort(random.choice(len(self.dissimilar), most, replace=False))]
+        drawn: np.ndarray = self.dissimilar[
+            np.sort(random.choice(len(self.dissimilar), most, replace=False))
+        ]
+        return drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +114,7 @@ class Groups:
     def constrained(self) -> np.ndarray:
         return self.labels >= 0
 
-    def among(self, mask: np.ndarray) -> "Groups":
+    def among(self, mask: np.ndarray) -> Groups:
         return Groups(np.unique(self.labels[mask], return_inverse=True)[1])
 
     def nearest_similar(self, X: np.ndarray, k: int) -> np.ndarray:

@@ -1,13 +1,9 @@
 """The whitening and the kernel that the ranker and `KernelSubspaceClassifier` share."""
 
-from typing import TypeVar
-
 import numpy as np
 from numpy.typing import NDArray
 
 from rarefind.estimators.moments import row_blocks
-
-Real = TypeVar("Real", bound=np.floating)
 
 SHARPNESS = 2.0
 SOFTNESS = 1.5
@@ -91,10 +87,12 @@ def _neighbour_scatter(centred: np.ndarray, whitened: np.ndarray) -> np.ndarray:
     return scatter
 
 
-def kernel(cosines: NDArray[Real], sharpness: float = SHARPNESS) -> NDArray[Real]:
+def kernel[Real: np.floating](
+    cosines: NDArray[Real], sharpness: float = SHARPNESS
+) -> NDArray[Real]:
     """The Gaussian kernel on the sphere, shifted to 0 for unrelated images and 1 for the same."""
     unrelated = cosines.dtype.type(np.exp(-sharpness))
-    values = cosines - cosines.dtype.type(1)
+    values: NDArray[Real] = cosines - cosines.dtype.type(1)
     values *= sharpness
     np.exp(values, out=values)
     values -= unrelated

@@ -46,7 +46,7 @@ class Component:
     at_centre: np.ndarray  # their products with c
 
     @classmethod
-    def fit(cls, centre: np.ndarray, members: np.ndarray, weight: float) -> "Component":
+    def fit(cls, centre: np.ndarray, members: np.ndarray, weight: float) -> Component:
         """The members' covariance, times `weight`, widens the background's."""
         offsets = (members - members.mean(axis=0)) * np.sqrt(weight / len(members))
         variances, mixes = np.linalg.eigh(offsets @ offsets.T)
@@ -75,7 +75,7 @@ class Modes:
     @classmethod
     def of(
         cls, positives: np.ndarray, labels: np.ndarray, centre: np.ndarray, prevalence: float
-    ) -> "Modes":
+    ) -> Modes:
         """As in the paper, a mode is centred on all the positives plus its members again.
 
         `centre` is that of all the positives, and corrects the sample's.

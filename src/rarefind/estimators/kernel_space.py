@@ -23,7 +23,7 @@ class NormalScores:
     tail_slopes: np.ndarray
 
     @classmethod
-    def fit(cls, X: np.ndarray) -> "NormalScores":
+    def fit(cls, X: np.ndarray) -> NormalScores:
         knots = np.quantile(X, KNOT_SHARES, axis=0).T
         # Equal knots, such as a histogram bin's many zeros, share their middle rank.
         ranks = stats.rankdata(knots, axis=1) - 1
@@ -31,7 +31,7 @@ class NormalScores:
         return cls(knots, scores, reciprocal(column_deviations(X.var(axis=0), X.mean(axis=0))))
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        inner = np.array(list(map(np.interp, X.T, self.knots, self.scores))).T
+        inner = np.array(list(map(np.interp, X.T, self.knots, self.scores, strict=True))).T
         beyond = (X - np.clip(X, self.knots[:, 0], self.knots[:, -1])) * self.tail_slopes
         scores: np.ndarray = inner + np.arcsinh(beyond)
         return scores
@@ -49,7 +49,7 @@ class Sphere:
     whitening: np.ndarray
 
     @classmethod
-    def fit(cls, X: np.ndarray) -> "Sphere":
+    def fit(cls, X: np.ndarray) -> Sphere:
         normal_scores = NormalScores.fit(X)
         scores = normal_scores(X)
         moments = Moments.of(scores)
@@ -75,7 +75,7 @@ class Background:
     factor: np.ndarray
 
     @classmethod
-    def fit(cls, moments: Moments, landmark_kernel: np.ndarray, ridge: float) -> "Background":
+    def fit(cls, moments: Moments, landmark_kernel: np.ndarray, ridge: float) -> Background:
         variance = np.diag(landmark_kernel).mean() - landmark_kernel.mean()
         covariance = (moments.scatter + ridge * variance * landmark_kernel) / moments.count
         # Copies among the landmarks would make it singular.

@@ -44,11 +44,11 @@ class Moments:
     scatter: np.ndarray
 
     @classmethod
-    def empty(cls, n_features: int) -> "Moments":
+    def empty(cls, n_features: int) -> Moments:
         return cls(0.0, np.zeros(n_features), np.zeros((n_features, n_features)))
 
     @classmethod
-    def of(cls, X: Sliceable, weights: np.ndarray | None = None) -> "Moments":
+    def of(cls, X: Sliceable, weights: np.ndarray | None = None) -> Moments:
         """Read X once, a block at a time, and accumulate in float64."""
         n_features = X[:0].shape[1]
         total = cls.empty(n_features)
@@ -58,7 +58,7 @@ class Moments:
         return total
 
     @classmethod
-    def _of_block(cls, block: np.ndarray, weights: np.ndarray | None) -> "Moments":
+    def _of_block(cls, block: np.ndarray, weights: np.ndarray | None) -> Moments:
         count = float(len(block) if weights is None else weights.sum())
         if count == 0:
             return cls.empty(block.shape[1])
@@ -79,7 +79,7 @@ class Moments:
         """Each column's sample standard deviation."""
         return column_deviations(np.diag(self.covariance), self.mean)
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         count = self.count + other.count
         if count <= 0:
             return self.empty(len(self.mean))
@@ -88,11 +88,11 @@ class Moments:
         between = np.outer(shift, shift * (self.count * share))
         return Moments(count, self.mean + share * shift, self.scatter + other.scatter + between)
 
-    def __mul__(self, copies: float) -> "Moments":
+    def __mul__(self, copies: float) -> Moments:
         """The moments of `copies` copies of every row."""
         return Moments(self.count * copies, self.mean, self.scatter * copies)
 
-    def __sub__(self, subset: "Moments") -> "Moments":
+    def __sub__(self, subset: Moments) -> Moments:
         """The moments of the rows that remain once `subset` is taken out."""
         rest = self + subset * -1
         # A column that varied only in the subset is left with cancellation error, not zeros.

@@ -74,7 +74,7 @@ class Space:
         scaled: Floats = unit / np.sqrt(max(unit @ self.covariance @ unit, np.float32(1e-12)))
         return scaled
 
-    def transformed(self, transform: Floats) -> "Space":
+    def transformed(self, transform: Floats) -> Space:
         """The space in which c counts as c @ transform does in this one."""
         metric = transform @ self.metric @ transform.T
         before, after = (np.vdot(m, self.covariance) for m in (self.metric, metric))

@@ -16,16 +16,14 @@ class SubspaceModel:
     projection: np.ndarray  # (n_features, numP)
 
     @classmethod
-    def from_moments(cls, moments: Moments, min_eigenvalue: float) -> "SubspaceModel":
+    def from_moments(cls, moments: Moments, min_eigenvalue: float) -> SubspaceModel:
         """Standardise the set (equation 3) and keep its larger principal components (4)."""
         scale = reciprocal(moments.deviation)
         variances, directions = np.linalg.eigh(moments.covariance * np.outer(scale, scale))
         return cls._retain(moments.mean, scale, variances, directions, min_eigenvalue)
 
     @classmethod
-    def from_rows(
-        cls, X: np.ndarray, weights: np.ndarray, min_eigenvalue: float
-    ) -> "SubspaceModel":
+    def from_rows(cls, X: np.ndarray, weights: np.ndarray, min_eigenvalue: float) -> SubspaceModel:
         """The same, by way of the rows themselves where they are fewer than the columns."""
         if len(X) >= X.shape[1]:
             return cls.from_moments(Moments.of(X, weights), min_eigenvalue)
@@ -43,7 +41,7 @@ class SubspaceModel:
         variances: np.ndarray,
         directions: np.ndarray,
         min_eigenvalue: float,
-    ) -> "SubspaceModel":
+    ) -> SubspaceModel:
         kept = variances > min_eigenvalue
         whitening = directions[:, kept] / np.sqrt(variances[kept] * kept.sum())
         return cls(mean, scale[:, None] * whitening)
@@ -69,13 +67,10 @@ def fused_distance(distances: np.ndarray, fusion: str, n_nearest: int) -> np.nda
     "mean" is the paper's mu_p, "nearest" averages the `n_nearest` smallest, and "weighted" weighs
     each distance by its inverse square.
     """
-    fused: np.ndarray
     if fusion == "nearest":
-        fused = np.sort(distances, axis=1)[:, :n_nearest].mean(axis=1)
-    elif fusion == "weighted":
-        fused = np.average(distances, axis=1, weights=np.maximum(distances, 1e-12) ** -2)
-    else:
-        fused = distances.mean(axis=1)
+        distances = np.sort(distances, axis=1)[:, :n_nearest]
+    weights = np.maximum(distances, 1e-12) ** -2 if fusion == "weighted" else None
+    fused: np.ndarray = np.average(distances, axis=1, weights=weights)
     return fused
 
 

@@ -92,7 +92,8 @@ class Xing(MetricLearner):
             variances = np.maximum(np.diag(scatter), 0)
             scale = reciprocal(np.sqrt(variances + ridge * (variances.mean() or 1)))
             factor = np.abs(self._minimise(np.ones(len(scale)), X * scale, pairs))
-            return np.diag(factor * scale)[np.argsort(-factor)]
+            components: np.ndarray = np.diag(factor * scale)[np.argsort(-factor)]
+            return components
 
         def solve_full(ridge: float) -> np.ndarray:
             whitening = ridge_whitening(scatter, ridge)

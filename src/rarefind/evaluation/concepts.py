@@ -24,7 +24,7 @@ class Labelled:
     vectors: np.ndarray
     labels: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Labelled":
+    def __getitem__(self, rows: np.ndarray | slice) -> Labelled:
         return Labelled(self.vectors[rows], self.labels[rows])
 
 
@@ -36,21 +36,21 @@ class Split:
     train: Labelled
     test: Labelled
 
-    def only(self, kept: np.ndarray) -> "Split":
+    def only(self, kept: np.ndarray) -> Split:
         """The same rows, with the concepts that a mask keeps."""
         train, test = (
             replace(part, labels=part.labels[:, kept]) for part in (self.train, self.test)
         )
         return Split(list(compress(self.concepts, kept)), train, test)
 
-    def measurable(self) -> "Split":
+    def measurable(self) -> Split:
         """Without the concepts that lack a positive or a negative on either side."""
         mixed = [
             part.labels.any(axis=0) & ~part.labels.all(axis=0) for part in (self.train, self.test)
         ]
         return self.only(np.logical_and.reduce(mixed))
 
-    def mapped(self, transformer: BaseEstimator) -> "Split":
+    def mapped(self, transformer: BaseEstimator) -> Split:
         """With vectors mapped by a transformer that is fitted on the training rows."""
         transformer.fit(self.train.vectors)
         train, test = (

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def panels(n_rows: int, n_columns: int) -> tuple["Figure", list["Axes"]]:
+def panels(n_rows: int, n_columns: int) -> tuple[Figure, list[Axes]]:
     """A figure and its panels, row by row. It needs no screen."""
     figure = import_extra("matplotlib.figure", "plots").Figure(
         figsize=(3.6 * max(n_columns, 2), 2.9 * n_rows + 0.5), dpi=90, layout="constrained"
@@ -26,14 +26,14 @@ def panels(n_rows: int, n_columns: int) -> tuple["Figure", list["Axes"]]:
     return figure, axes
 
 
-def add_legend(figure: "Figure") -> None:
+def add_legend(figure: Figure) -> None:
     """One legend below all the panels, from the lines of the first."""
     lines = figure.axes[0].get_legend_handles_labels()
     n_columns = int(figure.get_figwidth() / 2.3)
     figure.legend(*lines, loc="outside lower center", ncols=n_columns, frameon=False)
 
 
-def concept_profile(comparison: ConceptComparison) -> "Figure":
+def concept_profile(comparison: ConceptComparison) -> Figure:
     """The P2N ratios and the numbers of components, sorted (paper 1's figures 2 to 4)."""
     figure, (ratios, components) = panels(1, 2)
     split = comparison.split
@@ -49,7 +49,7 @@ def concept_profile(comparison: ConceptComparison) -> "Figure":
     return figure
 
 
-def roc_curves(comparison: ConceptComparison, concepts: Sequence[str] = ()) -> "Figure":
+def roc_curves(comparison: ConceptComparison, concepts: Sequence[str] = ()) -> Figure:
     """Each method's ROC curve on some concepts; by default the rarest, middle and commonest."""
     names = comparison.split.concepts
     by_size = np.argsort(comparison.split.test.labels.sum(axis=0), kind="stable")
@@ -66,7 +66,7 @@ def roc_curves(comparison: ConceptComparison, concepts: Sequence[str] = ()) -> "
     return figure
 
 
-def retrieval_curves(curves: Mapping[str, Mapping[str, Curves]]) -> "Figure":
+def retrieval_curves(curves: Mapping[str, Mapping[str, Curves]]) -> Figure:
     """Precision and recall against the number retrieved, by gallery (paper 2's figure 3)."""
     figure, axes = panels(2, len(curves))
     for column, (gallery, methods) in enumerate(curves.items()):

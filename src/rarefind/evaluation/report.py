@@ -67,7 +67,7 @@ class Evaluation:
 
 
 def evaluate(
-    collection: "Collection",
+    collection: Collection,
     concepts: Sequence[str] = (),
     *,
     all_images: bool = False,

@@ -31,7 +31,7 @@ class Gallery:
     relevant: np.ndarray  # (n_queries, n_rows); a query is not relevant to itself
 
     @classmethod
-    def draw(cls, rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> "Gallery":
+    def draw(cls, rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Gallery:
         labels = labels[rows]
         answerable = np.flatnonzero(labels[:, labels.sum(axis=0) > 1].any(axis=1))
         queries = rng.permutation(answerable)[:N_QUERIES]
@@ -39,7 +39,7 @@ class Gallery:
         relevant[np.arange(len(queries)), queries] = False
         return cls(rows, queries, relevant)
 
-    def curves(self, mapped: np.ndarray) -> "Curves":
+    def curves(self, mapped: np.ndarray) -> Curves:
         """Retrieve by Euclidean distance among `mapped[rows]`."""
         points = mapped[self.rows]
         scores = -squared_distances(points[self.queries], points)
@@ -70,7 +70,7 @@ class SimulatedLog:
     galleries: Mapping[str, Gallery]
 
     @classmethod
-    def draw(cls, labels: np.ndarray, seed: int) -> "SimulatedLog":
+    def draw(cls, labels: np.ndarray, seed: int) -> SimulatedLog:
         """Log two groups of ten images, but no more than half, from each of some concepts.
 
         Images are similar within a group, and dissimilar if they share no concept.

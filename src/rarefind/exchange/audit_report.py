@@ -46,7 +46,7 @@ def audit_report(results: Results) -> str:
         results.allowed is not results.ranking.corpus.snapshot.present
     )
     paragraphs = [
-        f"Audit of the search {search.name or search.text or search.key!r}, by rarefind {__version__}",
+        f"Audit of {search.name or search.text or search.key!r}, by rarefind {__version__}",
         f"Of {np.count_nonzero(results.allowed):,} images{filters}, {np.count_nonzero(marked):,} "
         f"were answered and {results.found:,} of those were yes. The matches are the yes answers "
         f"and the unanswered images that score {results.cutoff:.3f} or more.",

@@ -48,5 +48,5 @@ def restore_backup(backup: Path, folder: Path) -> None:
                 Store(draft, create=False).database.close()
                 if folder.exists():
                     folder.rmdir()
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError):
+    except zipfile.BadZipFile, zlib.error, EOFError, KeyError:
         raise InvalidInputError(f"{backup} is not a rarefind backup, or is damaged.") from None

@@ -3,7 +3,6 @@
 import functools
 import os
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from rarefind.catalog.folders import directory_of
 from rarefind.catalog.lookup import intact_file
@@ -14,9 +13,6 @@ from rarefind.indexing.report import IndexReport
 from rarefind.indexing.workers import in_commits
 from rarefind.media.sources import File, is_folder, is_placeholder, is_url
 from rarefind.store import Store
-
-Job = TypeVar("Job", RegionJob, SketchJob, ChangeJob)
-Result = TypeVar("Result")
 
 
 def is_online(directory: str) -> bool:
@@ -56,7 +52,7 @@ class Backfill:
     def files(self, rows: Iterable[int]) -> Iterator[tuple[File, int]]:
         return ((file, row) for row in rows if (file := self.file(row)))
 
-    def commits(
+    def commits[Job: (RegionJob, SketchJob, ChangeJob), Result](
         self, results: Iterable[tuple[Job, Result | Failure]]
     ) -> Iterator[list[tuple[Job, Result]]]:
         """The jobs that succeeded, in batches to commit."""

@@ -13,7 +13,7 @@ from rarefind.common.version import __version__
 from rarefind.encoders import Encoder, EncoderIdentity, load_encoder
 from rarefind.errors import ClusterError, StorageError, import_extra
 from rarefind.indexing.jobs import Failure
-from rarefind.indexing.workers import Job, Result, file_of, run_ahead
+from rarefind.indexing.workers import file_of, run_ahead
 from rarefind.media.sources import File, open_file
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _loading = threading.Lock()
 
 
 @contextmanager
-def connect(address: str) -> Iterator["Client"]:
+def connect(address: str) -> Iterator[Client]:
     distributed = import_extra("distributed", "cluster")
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -38,17 +38,17 @@ def connect(address: str) -> Iterator["Client"]:
 
 
 class Cluster:
-    def __init__(self, client: "Client", identity: EncoderIdentity) -> None:
+    def __init__(self, client: Client, identity: EncoderIdentity) -> None:
         self._client, self._identity = client, identity
         self._threads, self._counted_at = 0, -_POLL_SECONDS
         self._alive_at = time.monotonic()
 
-    def read(
+    def read[Job, Result](
         self, function: Callable[[Sequence[Job]], list[Result]], jobs: Iterable[Job]
     ) -> Iterator[tuple[Job, Result]]:
         return self._map_files(function, jobs, smallest_batch=32)
 
-    def encode(
+    def encode[Job, Result](
         self,
         function: Callable[[Encoder, Sequence[Job]], list[Result]],
         jobs: Iterable[Job],
@@ -59,7 +59,9 @@ class Cluster:
             partial(_with_encoder, self._identity, function), jobs, 1 if alone else 4
         )
 
-    def map(self, function: Callable[[Job], Result], shards: Sequence[Job]) -> Iterator[Result]:
+    def map[Job, Result](
+        self, function: Callable[[Job], Result], shards: Sequence[Job]
+    ) -> Iterator[Result]:
         """Run `function` on each shard of vectors, which workers read from the collection."""
         with _explained(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -71,7 +73,7 @@ class Cluster:
 
         return (result for _, result in run_ahead(shards, submit, self._count_threads, 1))
 
-    def _map_files(
+    def _map_files[Job, Result](
         self,
         function: Callable[[Sequence[Job]], list[Result]],
         jobs: Iterable[Job],
@@ -86,11 +88,11 @@ class Cluster:
                 _blame_worker_if_readable(file_of(job), result.reason)
             yield job, result
 
-    def _submit(
+    def _submit[Job, Result](
         self,
         function: Callable[..., list[Result]],
         batch: list[Job],
-        *inputs: "Future[Any]",
+        *inputs: Future[Any],
         about: str,
     ) -> Callable[[], list[Result]]:
         from distributed import KilledWorker
@@ -170,11 +172,13 @@ def _on_worker(
     return pickle.dumps(function(pickle.loads(batch), *inputs))
 
 
-def _itself(value: Result) -> Result:
+def _itself[Result](value: Result) -> Result:
     return value
 
 
-def _on_shards(shards: Sequence[Job], function: Callable[[Job], Result]) -> list[Result]:
+def _on_shards[Job, Result](
+    shards: Sequence[Job], function: Callable[[Job], Result]
+) -> list[Result]:
     try:
         return [function(shard) for shard in shards]
     except StorageError as error:
@@ -184,7 +188,7 @@ def _on_shards(shards: Sequence[Job], function: Callable[[Job], Result]) -> list
         ) from error
 
 
-def _with_encoder(
+def _with_encoder[Job, Result](
     identity: EncoderIdentity,
     function: Callable[[Encoder, Sequence[Job]], list[Result]],
     jobs: Sequence[Job],

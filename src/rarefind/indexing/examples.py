@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar, Union
+from typing import TYPE_CHECKING
 
 from rarefind.catalog.lookup import (
     ImageName,
@@ -31,8 +31,6 @@ MAX_EXAMPLES = 1000
 MOST_FROM_ONE_FILE = 8
 _PREVIEW_SIDE = 240
 
-Part = TypeVar("Part")
-
 
 @dataclass(frozen=True)
 class Region:
@@ -42,7 +40,7 @@ class Region:
     box: Box
 
 
-ExampleLike = Union[ImageName, bytes, "Image", Region]
+type ExampleLike = ImageName | bytes | Image | Region
 """An id, the path or bytes of a picture, clip or document, a Pillow image, or a `Region`."""
 
 
@@ -89,7 +87,7 @@ def _examples(store: Store, encoder: Encoder, example: ExampleLike) -> list[Exam
     return [_encoded(encoder, picture) for picture in pictures]
 
 
-def _first_pictures(file: File | bytes, side: int) -> list["Image"]:
+def _first_pictures(file: File | bytes, side: int) -> list[Image]:
     from rarefind.media.load import load, load_stretch
     from rarefind.media.picture import Picture
 
@@ -97,11 +95,11 @@ def _first_pictures(file: File | bytes, side: int) -> list["Image"]:
     return _spread(pictures) or [load(file, side).image]  # The second says why there is none.
 
 
-def _spread(parts: list[Part]) -> list[Part]:
+def _spread[Part](parts: list[Part]) -> list[Part]:
     return parts[:: math.ceil(len(parts) / MOST_FROM_ONE_FILE) or 1]
 
 
-def _encoded(encoder: Encoder, picture: "Image") -> Example:
+def _encoded(encoder: Encoder, picture: Image) -> Example:
     from rarefind.media.thumbnails import small_jpeg
 
     vectors, textures = encoder.encode_views([picture])

@@ -6,7 +6,7 @@ They never touch the collection, and return what is wrong with a file as data.
 import hashlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar, TypeVarTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,6 @@ from rarefind.media.sources import File, open_file, reason
 from rarefind.store import Box
 from rarefind.store.views import LatestView
 
-Result = TypeVar("Result")
-Details = TypeVarTuple("Details")
 Stored = NDArray[np.float16]
 
 
@@ -35,7 +33,7 @@ class Failure(NamedTuple):
     """Whether the file's content is at fault, so that there is no point in trying again."""
 
     @classmethod
-    def of(cls, error: OSError | UnreadableImageError) -> "Failure":
+    def of(cls, error: OSError | UnreadableImageError) -> Failure:
         return cls(reason(error), False) if isinstance(error, OSError) else cls(str(error), True)
 
 
@@ -144,11 +142,13 @@ def encode_changes(encoder: Encoder, jobs: Sequence[ChangeJob]) -> list[Change |
     return results
 
 
-def _batches(jobs: Sequence[Result], size: int) -> Iterator[Sequence[Result]]:
+def _batches[Result](jobs: Sequence[Result], size: int) -> Iterator[Sequence[Result]]:
     return (jobs[start : start + size] for start in range(0, len(jobs), size))
 
 
-def or_failure(read: Callable[[*Details], Result], *details: *Details) -> Result | Failure:
+def or_failure[*Details, Result](
+    read: Callable[[*Details], Result], *details: *Details
+) -> Result | Failure:
     try:
         return read(*details)
     except (OSError, UnreadableImageError) as error:

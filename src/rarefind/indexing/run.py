@@ -28,7 +28,7 @@ class Sources:
     files: Sequence[str]
 
     @classmethod
-    def find(cls, paths: Iterable[PathLike]) -> "Sources":
+    def find(cls, paths: Iterable[PathLike]) -> Sources:
         """Tell folders from files. A missing file is only skipped if it is one of several."""
         paths = list(paths)
         folders, files = [], []

@@ -5,14 +5,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from rarefind.encoders import Encoder
 from rarefind.encoders.base import usable_cores
 from rarefind.media.sources import File, is_url
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 COMMIT_SECONDS = 0.5
 _BATCHES_A_SECOND = 20
@@ -23,11 +20,11 @@ _DOWNLOAD_THREADS = 6
 class Workers(Protocol):
     """Maps a batch function over jobs, and yields each job with its result, in order."""
 
-    def read(
+    def read[Job, Result](
         self, function: Callable[[Sequence[Job]], list[Result]], jobs: Iterable[Job]
     ) -> Iterator[tuple[Job, Result]]: ...
 
-    def encode(
+    def encode[Job, Result](
         self,
         function: Callable[[Encoder, Sequence[Job]], list[Result]],
         jobs: Iterable[Job],
@@ -36,7 +33,9 @@ class Workers(Protocol):
     ) -> Iterator[tuple[Job, Result]]:
         """With `alone`, one job is work enough to make a batch."""
 
-    def map(self, function: Callable[[Job], Result], shards: Sequence[Job]) -> Iterator[Result]:
+    def map[Job, Result](
+        self, function: Callable[[Job], Result], shards: Sequence[Job]
+    ) -> Iterator[Result]:
         """Run `function` on each shard of the collection's vectors."""
 
 
@@ -46,15 +45,17 @@ class Threads:
     def __init__(self, encoder: Callable[[], Encoder]) -> None:
         self._encoder = encoder
 
-    def map(self, function: Callable[[Job], Result], shards: Sequence[Job]) -> Iterator[Result]:
+    def map[Job, Result](
+        self, function: Callable[[Job], Result], shards: Sequence[Job]
+    ) -> Iterator[Result]:
         return map(function, shards)
 
-    def read(
+    def read[Job, Result](
         self, function: Callable[[Sequence[Job]], list[Result]], jobs: Iterable[Job]
     ) -> Iterator[tuple[Job, Result]]:
         return _in_threads(function, jobs, lambda: (usable_cores(), 8))
 
-    def encode(
+    def encode[Job, Result](
         self,
         function: Callable[[Encoder, Sequence[Job]], list[Result]],
         jobs: Iterable[Job],
@@ -68,7 +69,7 @@ class Threads:
         return _in_threads(lambda batch: function(self._encoder(), batch), jobs, prepare)
 
 
-def in_commits(results: Iterable[Result]) -> Iterator[list[Result]]:
+def in_commits[Result](results: Iterable[Result]) -> Iterator[list[Result]]:
     """Gather results into batches, so that the catalog is written only now and then."""
     batch, started = [], time.monotonic()
     for result in results:
@@ -84,7 +85,7 @@ def file_of(job: Any) -> File:
     return job if isinstance(job, File) else job.file
 
 
-def _in_threads(
+def _in_threads[Job, Result](
     function: Callable[[Sequence[Job]], list[Result]],
     jobs: Iterable[Job],
     prepare: Callable[[], tuple[int, int]],
@@ -108,7 +109,7 @@ def _in_threads(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def run_ahead(
+def run_ahead[Job](
     jobs: Iterable[Job],
     submit: Callable[[list[Job]], Callable[[], list[Any]]],
     count_workers: Callable[[], int],

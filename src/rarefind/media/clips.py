@@ -147,7 +147,7 @@ class _Clip:
         self._file.seek(0)
         try:
             self._container = av.open(self._file, "r", options=_OPTIONS)
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             raise UnreadableImageError("not a supported video, or its header is damaged") from None
         stream = self._container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:

@@ -94,7 +94,7 @@ def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
-    except (OSError, ImageCms.PyCMSError):
+    except OSError, ImageCms.PyCMSError:
         return None
     probe = Image.frombytes(mode, (16, 16), np.random.default_rng(0).bytes(256 * len(mode)))
     change = ImageChops.difference(transform.apply(probe), probe.convert("RGB"))

@@ -148,7 +148,7 @@ def _open(file: BinaryIO, frame: int = 0) -> ImageFile.ImageFile:
 def _identify(file: BinaryIO) -> ImageFile.ImageFile:
     try:
         return Image.open(file, formats=PILLOW_FORMATS)
-    except (OSError, ValueError, ArithmeticError):
+    except OSError, ValueError, ArithmeticError:
         file.seek(0)
         start = file.read(12)
         is_jpeg = start.startswith(b"\xff\xd8")

@@ -15,7 +15,7 @@ def decoding() -> Iterator[None]:
     """Raise `UnreadableImageError` with a reason, which leaves out the path."""
     try:
         yield
-    except (RarefindError, ConnectionError, TimeoutError):
+    except RarefindError, ConnectionError, TimeoutError:
         raise
     except MemoryError:
         raise UnreadableImageError("not enough memory to decode it") from None

@@ -16,12 +16,10 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import IO, Any, NamedTuple, TypeVar, cast
+from typing import IO, Any, NamedTuple, cast
 
 from rarefind.errors import RarefindError
 from rarefind.media.failures import DecoderStoppedError
-
-Item = TypeVar("Item")
 
 
 class Allowance(NamedTuple):
@@ -36,12 +34,12 @@ _OUT_OF_TIME, _OUT_OF_MEMORY = 1, 77  # Exit codes. The first is faulthandler's.
 _MEMORY_CHECK_SECONDS = 0.05
 _MOST_IDLE = 8
 _one_large_picture = threading.Lock()  # so that peak memory does not grow with the cores
-_idle: list["_Child"] = []
-_server: "_Server | None" = None
+_idle: list[_Child] = []
+_server: _Server | None = None
 """Set in a child."""
 
 
-def isolated(function: Callable[..., Iterable[Item]], *arguments: object) -> Iterator[Item]:
+def isolated[Item](function: Callable[..., Iterable[Item]], *arguments: object) -> Iterator[Item]:
     """What `function` yields or raises in a child, which works ahead of the caller."""
     child = _idle_child() or _Child()
     try:
@@ -70,7 +68,7 @@ def note_progress() -> None:
         _server.start_clock()
 
 
-def _idle_child() -> "_Child | None":
+def _idle_child() -> _Child | None:
     with suppress(IndexError):
         while not (child := _idle.pop()).is_usable():
             child.end()
@@ -127,7 +125,7 @@ class _Child:
                         turn.close()
                     else:
                         return cast(Exception | None, value)
-            except (EOFError, OSError, pickle.UnpicklingError):
+            except EOFError, OSError, pickle.UnpicklingError:
                 raise self._cause_of_death() from None
 
     def end(self) -> None:

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from datetime import datetime
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from rarefind.errors import UnreadableImageError
 from rarefind.media.decode import UnknownFormatError, decode, pillow_pictures
@@ -25,7 +25,6 @@ from rarefind.media.sources import File, open_file
 from rarefind.media.tiff import has_hidden_original
 
 Source = File | bytes
-Item = TypeVar("Item")
 
 PICTURES_AT_ONCE = 64
 _SECONDS_AT_ONCE = 10
@@ -57,7 +56,9 @@ def time_taken(raw: File) -> datetime | None:
     return taken
 
 
-def _run(source: Source, read: Callable[..., Iterable[Item]], *details: object) -> Iterator[Item]:
+def _run[Item](
+    source: Source, read: Callable[..., Iterable[Item]], *details: object
+) -> Iterator[Item]:
     suffix = suffix_of(source.path) if isinstance(source, File) else ""
     with _opened(source) as file:
         if not (header := _header(file)):
@@ -70,7 +71,7 @@ def _run(source: Source, read: Callable[..., Iterable[Item]], *details: object) 
             yield from isolated(_in_file, sent, suffix, read, *details)
 
 
-def _in_file(
+def _in_file[Item](
     source: Source, suffix: str, read: Callable[..., Iterable[Item]], *details: object
 ) -> Iterator[Item]:
     with _opened(source) as file, decoding():

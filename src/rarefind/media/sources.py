@@ -195,7 +195,7 @@ def remote(url: str) -> Iterator[Any]:
         if url.startswith("s3://") and not fsspec.config.conf.get("s3") and not _has_aws_keys():
             options["anon"] = True  # Enough for a public bucket.
         yield fsspec.core.url_to_fs(url, **options)[0]
-    except (OSError, RarefindError):
+    except OSError, RarefindError:
         raise
     except Exception as error:  # Each backend has its own errors for connections and credentials.
         raise RarefindError(f"Cannot reach {url}: {error}") from error

@@ -97,7 +97,7 @@ def list_directory(directory: str) -> Listing:
     """A directory that is gone is empty. One that cannot be read has a problem instead."""
     try:
         return _list_remote(directory) if is_url(directory) else _list_local(directory)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return Listing(directory)
     except OSError as error:
         return Listing(directory, problems={b"": reason(error)})

@@ -66,7 +66,8 @@ def curve_likelihoods(evidence: Evidence) -> Doubles:
     """Each curve's log-likelihood of the answers to hits."""
     scores, weights = HELD_OUT_GAIN * evidence.scores, evidence.weights * ~evidence.is_label
     yes, no = (binned(scores, weights * each) for each in (evidence.relevant, ~evidence.relevant))
-    return MARK_WEIGHT * (_LOG_YES @ yes + _LOG_NO @ no)
+    likelihoods: Doubles = MARK_WEIGHT * (_LOG_YES @ yes + _LOG_NO @ no)
+    return likelihoods
 
 
 def curve_posterior(

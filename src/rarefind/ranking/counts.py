@@ -58,7 +58,7 @@ class Interval:
     high: float
 
     @classmethod
-    def of(cls, values: Doubles | Rows) -> "Interval":
+    def of(cls, values: Doubles | Rows) -> Interval:
         return cls(*np.quantile(values, [0.5, 0.05, 0.95], method="inverted_cdf").tolist())
 
 

@@ -77,7 +77,7 @@ def score_floor(sampled_scores: Floats) -> float:
 
 
 def copy_weights(centred: Floats, relevant: Mask, scores: Floats) -> Doubles:
-    """1 / the number of marks that are copies of each. Copies score alike, so they sort together."""
+    """1 / the number of marks that are copies of each. Copies sort together, by score."""
     weights = np.ones(len(relevant))
     for answered in map(np.flatnonzero, (relevant, ~relevant)):
         ordered = answered[np.argsort(scores[answered])]

@@ -52,7 +52,7 @@ class MarkSet:
     """The vectors of those boxes, where they are known."""
     authors: Mapping[int, str]
 
-    def __getitem__(self, which: Rows | Mask) -> "MarkSet":
+    def __getitem__(self, which: Rows | Mask) -> MarkSet:
         rows, relevant, origins = self.rows[which], self.relevant[which], self.origins[which]
         return replace(self, rows=rows, relevant=relevant, origins=origins)
 

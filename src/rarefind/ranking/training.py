@@ -40,15 +40,15 @@ class Parts(NamedTuple):
     """Among its image's parts, from 0 for the one that stands for it."""
 
     @classmethod
-    def whole(cls, images: Rows, relevant: Mask) -> "Parts":
+    def whole(cls, images: Rows, relevant: Mask) -> Parts:
         zeros = np.zeros_like(images)
         return cls(images, zeros + NO_REGION, relevant, np.ones(len(images)), zeros)
 
-    def where(self, which: Mask | Rows) -> "Parts":
+    def where(self, which: Mask | Rows) -> Parts:
         return Parts(*(column[which] for column in self))  # type: ignore[arg-type]
 
     @staticmethod
-    def join(*parts: "Parts") -> "Parts":
+    def join(*parts: Parts) -> Parts:
         return Parts(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rarefind.common.arrays import Mask, Rows, mask_of
 from rarefind.errors import InvalidInputError
-from rarefind.ranking.calibration import Remaining
+from rarefind.ranking.counts import Remaining
 from rarefind.results.results import Results
 from rarefind.results.searcher import Searcher
 from rarefind.results.selection import concept_name
@@ -73,7 +73,7 @@ def _files(searcher: Searcher) -> Rows:
 
 def _reasons(results: Results, files: Rows, doubt: float) -> tuple[Mask, Mask, Mask]:
     """The matches; those and the doubtful; and all of their events and files too."""
-    if results.remaining().estimate is None:
+    if results.remaining().state == "too early":
         raise InvalidInputError(
             f"Too little is known of {concept_name(results)!r} to leave it out. Open it, mark a "
             "few pictures that show it yes and a few that do not no, and export again."

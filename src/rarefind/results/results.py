@@ -53,7 +53,7 @@ class Results:
     folder: str | None
     """An image with several files is shown by the one in here."""
 
-    def among(self, rows: RowsLike) -> "Results":
+    def among(self, rows: RowsLike) -> Results:
         return replace(self, allowed=self.allowed & mask_of(rows, len(self.allowed)))
 
     @cached_property
@@ -150,11 +150,17 @@ class Results:
                 scored.scores.tolist(),
                 (self._probabilities(scored) if probabilities is None else probabilities).tolist(),
                 map(marks.by_row.get, rows),
-                map(drawn.get, rows, map(boxes.get, scored.regions.tolist(), close_ups)),
+                map(
+                    drawn.get,
+                    rows,
+                    map(boxes.get, scored.regions.tolist(), close_ups, strict=True),
+                    strict=True,
+                ),
                 (marks.boxes.get(row, ()) for row in rows),
                 map(marks.authors.get, rows),
                 (page for page, _ in places),
                 (seconds for _, seconds in places),
+                strict=True,
             )
         )
 

@@ -26,7 +26,7 @@ _FILTERS_KEPT = 24
 class Searcher:
     """Any thread may use it."""
 
-    def __init__(self, store: Store, snapshot: Snapshot, previous: "Searcher | None") -> None:
+    def __init__(self, store: Store, snapshot: Snapshot, previous: Searcher | None) -> None:
         self.store, self.snapshot, self.events = store, snapshot, Events(store, snapshot)
         self._corpus: Corpus | None = previous._corpus if previous else None
         """Until it is first asked for, an earlier version's."""

@@ -45,11 +45,11 @@ class Rotation:
     """Takes a linear query there, so that its dot products are unchanged."""
 
     @classmethod
-    def kept(cls, space: Space, cache: Cache, view: str) -> "Rotation":
+    def kept(cls, space: Space, cache: Cache, view: str) -> Rotation:
         return cls(**cache.arrays(f"rotation-{view}", lambda: vars(cls.of(space))))
 
     @classmethod
-    def of(cls, space: Space) -> "Rotation":
+    def of(cls, space: Space) -> Rotation:
         root = np.linalg.cholesky(space.metric.astype(np.float64))
         bits = max(FEWEST_BITS, len(root) + -len(root) % 8)
         frame = np.linalg.qr(np.random.default_rng(0).standard_normal((bits, len(root)))).Q.T
@@ -80,7 +80,7 @@ class CandidateIndex:
         digests: Rows,
         spaces: Spaces,
         cache: Cache,
-        previous: "CandidateIndex | None",
+        previous: CandidateIndex | None,
     ) -> None:
         self._stored, self._digests, self._spaces = stored, digests, spaces
         self._kind = next(iter(stored.files.values())).folder.name

@@ -37,7 +37,7 @@ class SpaceSample:
 class Contents:
     """`previous` is of an earlier version in the same lineage."""
 
-    def __init__(self, store: Store, snapshot: Snapshot, previous: "Contents | None") -> None:
+    def __init__(self, store: Store, snapshot: Snapshot, previous: Contents | None) -> None:
         self._store, self._owners, present = store, snapshot.region_images, snapshot.present
 
         def members(kind: Kind, vectors: Vectors, present: Mask) -> Members:

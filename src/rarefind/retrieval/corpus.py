@@ -35,7 +35,7 @@ class Corpus:
         store: Store,
         snapshot: Snapshot,
         learned: LearnedModel | None,
-        previous: "Corpus | None",
+        previous: Corpus | None,
     ) -> None:
         self.snapshot, self.learned = snapshot, learned
         if previous and previous.snapshot.version.lineage != snapshot.version.lineage:

@@ -34,7 +34,7 @@ class PointSet:
         digests: Rows,
         spaces: Spaces,
         cache: Cache,
-        previous: "PointSet | None",
+        previous: PointSet | None,
     ) -> None:
         self.members, self.vectors, self.spaces = members, members.vectors, spaces
         self.stored = stored
@@ -87,7 +87,8 @@ class PointSet:
                 self.index.scan(proxy, count, each, self.sample) for each in groups if each.any()
             ]
             rows, values = map(np.concatenate, zip(*found, strict=True))
-            return rows[highest(with_motion(values, motion[rows], proxy.change_trust), count)]
+            best: Rows = rows[highest(with_motion(values, motion[rows], proxy.change_trust), count)]
+            return best
         if held is None or np.count_nonzero(allowed[held[0]]) < wanted:
             rows = np.flatnonzero(allowed)
             self._held = held = rows, self._read(rows)

@@ -33,15 +33,15 @@ class Scored:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, which: slice | Rows | Mask) -> "Scored":
+    def __getitem__(self, which: slice | Rows | Mask) -> Scored:
         return Scored(self.rows[which], self.scores[which], self.regions[which])
 
     @staticmethod
-    def none() -> "Scored":
+    def none() -> Scored:
         return Scored(np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.int64))
 
     @staticmethod
-    def join(parts: Sequence["Scored"]) -> "Scored":
+    def join(parts: Sequence[Scored]) -> Scored:
         return Scored(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
 
     def order(self, count: int) -> Rows:
@@ -51,13 +51,13 @@ class Scored:
             places = np.flatnonzero(self.scores >= np.partition(self.scores, -count)[-count])
         return places[np.lexsort((self.rows[places], -self.scores[places]))[:count]]
 
-    def best(self, count: int) -> "Scored":
+    def best(self, count: int) -> Scored:
         return self[self.order(count)]
 
-    def ranked(self) -> "Scored":
+    def ranked(self) -> Scored:
         return self.best(len(self))
 
-    def by_image(self) -> "Scored":
+    def by_image(self) -> Scored:
         """Each image once, with its highest score, by rising row."""
         rows, image = np.unique(self.rows, return_inverse=True)
         highest = np.full(len(rows), -np.inf, np.float32)
@@ -123,6 +123,6 @@ class ImageScores:
         exceed what the lower half of the scores suggests.
         """
         scores = self.scorer.scores(self.corpus.regions.sample)
-        unrelated = scores[scores <= max(_CLEAR_SCORE, scores.min())]
+        unrelated = scores[scores <= np.maximum(_CLEAR_SCORE, scores.min())]
         lowest, middle, low, high = np.quantile(unrelated, [0.1, 0.5, 0.8, 0.96])
         return np.float32(min((high - low) / np.log(5), middle - lowest))

@@ -34,7 +34,7 @@ class Shortlist:
             self._lists.append(_Candidates(scores, corpus.regions, corpus.region_mask(allowed)))
         self._certain = scores.of(certain[allowed[certain]])
 
-    def take_over(self, earlier: "Shortlist") -> None:
+    def take_over(self, earlier: Shortlist) -> None:
         """Save a scan by starting from the candidates of a like scorer, for the same images."""
         for candidates, earlier_candidates in zip(self._lists, earlier._lists, strict=True):
             candidates.take_over(earlier_candidates)
@@ -77,7 +77,7 @@ class Shortlist:
             count *= 4
         return best[best.scores >= lowest]
 
-    def _merged(self, parts: Sequence["_Part"]) -> Scored:
+    def _merged(self, parts: Sequence[_Part]) -> Scored:
         if len(parts) == 1 and parts[0].is_all:
             return parts[0].scored
         return Scored.join([self._certain, *(part.scored for part in parts)]).by_image()
@@ -110,7 +110,7 @@ class _Candidates:
     def _all(self) -> _Part:
         return _Part(self._scores.in_set(self._points, np.flatnonzero(self._allowed)), True)
 
-    def take_over(self, earlier: "_Candidates") -> None:
+    def take_over(self, earlier: _Candidates) -> None:
         if self._points.index is None:
             return
         proxies = [each._scores.scorer.linear_proxy for each in (self, earlier)]

@@ -27,7 +27,7 @@ class StoredViews:
     def __len__(self) -> int:
         return len(self.motion)
 
-    def __getitem__(self, which: Which) -> "StoredViews":
+    def __getitem__(self, which: Which) -> StoredViews:
         rows = {view: each[which] for view, each in self.rows.items()}
         return StoredViews(self.files, rows, self.motion[which])
 
@@ -42,7 +42,7 @@ class ViewColumn:
     """One view of a snapshot's images, by the latest row that each has."""
 
     def __init__(
-        self, store: Store, snapshot: Snapshot, name: str, previous: "ViewColumn | None"
+        self, store: Store, snapshot: Snapshot, name: str, previous: ViewColumn | None
     ) -> None:
         self.vectors = snapshot.views.get(name, Vectors(store.folder, 0, snapshot.vectors.shape[1]))
         start = len(previous.log.images) if previous else 0

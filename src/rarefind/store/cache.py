@@ -23,7 +23,7 @@ class Cache:
     folder: Path
     stamp: str = ""
 
-    def stamped(self, *details: object) -> "Cache":
+    def stamped(self, *details: object) -> Cache:
         return Cache(self.folder, "/".join(map(str, (self.stamp, *details))))
 
     def load(self, name: str) -> Arrays | None:

@@ -168,7 +168,7 @@ class Database:
             yield
         except UnicodeEncodeError as error:
             raise InvalidInputError(f"{error.object!r} is not valid Unicode text.") from error
-        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        except sqlite3.IntegrityError, sqlite3.ProgrammingError:
             raise
         except (sqlite3.DatabaseError, OSError) as error:
             raise storage_error(self.path.parent, error) from error

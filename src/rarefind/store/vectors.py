@@ -58,7 +58,7 @@ class Vectors:
     def __getitem__(self, rows: slice | ArrayLike) -> Floats:
         return widened(self.stored(rows))
 
-    def __reduce__(self) -> tuple[type["Vectors"], tuple[Path, int, int]]:
+    def __reduce__(self) -> tuple[type[Vectors], tuple[Path, int, int]]:
         """A cluster's worker maps the files for itself."""
         return Vectors, (self.folder, *self.shape)
 
@@ -72,7 +72,8 @@ class Vectors:
             rows = np.arange(start, stop, step)
         rows = np.asarray(rows, dtype=np.int64)
         if len(self._shards) == 1:
-            return self._shards[0].take(rows, axis=0)
+            taken: NDArray[np.float16] = self._shards[0].take(rows, axis=0)
+            return taken
         shards, offsets = np.divmod(rows, SHARD_ROWS)
         gathered = np.empty((*rows.shape, self.shape[1]), STORED_TYPE)
         for shard in np.unique(shards):

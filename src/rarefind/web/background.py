@@ -76,7 +76,7 @@ class Job:
         self._follower = threading.Thread(target=self._follow, args=[child], daemon=True)
         self._follower.start()
 
-    def _follow(self, child: "subprocess.Popen[str]") -> None:
+    def _follow(self, child: subprocess.Popen[str]) -> None:
         began, done_then = time.monotonic(), 0
         with child:
             for line in child.stdout or ():

@@ -40,7 +40,7 @@ class LearnedModel:
         return arrays | {_PROTOTYPES[view]: each for view, each in self.prototypes.items()}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Any]) -> "LearnedModel":
+    def from_arrays(cls, arrays: dict[str, Any]) -> LearnedModel:
         prototypes = {
             view: arrays.pop(name) for view, name in _PROTOTYPES.items() if name in arrays
         }

@@ -89,7 +89,7 @@ class Model:
     change_trust: float = 0.0
 
     @classmethod
-    def of_text(cls, spaces: Spaces, text: Floats | None) -> "Model":
+    def of_text(cls, spaces: Spaces, text: Floats | None) -> Model:
         directions = {}
         if text is not None:
             directions = {
@@ -100,7 +100,7 @@ class Model:
 
     def extended(
         self, anchors: Points, duals: Points, weights: np.ndarray, known: Mask | bool = False
-    ) -> "Model":
+    ) -> Model:
         return replace(
             self,
             anchors=Points.join([self.anchors, anchors]),
@@ -132,7 +132,10 @@ class Model:
 
     def fitted(self, points: Points) -> Floats:
         """What regression fits to the marks: the score without emphasis or motion."""
-        return self.text_scores(points) + self.spaces.kernel(points, self.duals) @ self.weights
+        scores: Floats = (
+            self.text_scores(points) + self.spaces.kernel(points, self.duals) @ self.weights
+        )
+        return scores
 
     @cached_property
     def linear_proxy(self) -> LinearProxy:

@@ -52,7 +52,7 @@ class TrainingSet:
 
         It shows that the concept is rare, not that the query points the wrong way.
         """
-        yes, no = self.known.sum(), (~self.relevant[: self.own]).sum()
+        yes, no = int(self.known.sum()), int((~self.relevant[: self.own]).sum())
         imbalance = min(no, 50) / (yes + 2 + 10 * bool(self.examples))
         return NOISE * np.where(self.relevant, 1, max(1.0, imbalance)) / self.shares
 
@@ -74,7 +74,8 @@ class Posterior:
 
     def covariance(self, points: Points, duals: Points) -> Doubles:
         links = self._links(points)
-        return self.model.spaces.kernel(points, duals) - links @ self.precision @ links.T
+        explained: Doubles = links @ self.precision @ links.T
+        return self.model.spaces.kernel(points, duals) - explained
 
     def with_pseudo_positives(self, points: Points) -> Model:
         """Lean on the best unmarked points as weak yes marks.

@@ -59,17 +59,17 @@ class Views:
     """The chance that a fixed camera's frame shows something passing; 1 for any other picture."""
 
     @classmethod
-    def of(cls, vectors: ByView) -> "Views":
+    def of(cls, vectors: ByView) -> Views:
         return cls(vectors, np.ones(len(next(iter(vectors.values()))), np.float32))
 
     def __len__(self) -> int:
         return len(self.motion)
 
-    def __getitem__(self, which: Which) -> "Views":
+    def __getitem__(self, which: Which) -> Views:
         return Views(_taken(self.vectors, which), self.motion[which])
 
     @staticmethod
-    def join(parts: Sequence["Views"]) -> "Views":
+    def join(parts: Sequence[Views]) -> Views:
         vectors = _joined([part.vectors for part in parts], [*map(len, parts)])
         return Views(vectors, np.concatenate([part.motion for part in parts]))
 
@@ -89,11 +89,11 @@ class Points:
     def __len__(self) -> int:
         return len(self.centred)
 
-    def __getitem__(self, which: Which) -> "Points":
+    def __getitem__(self, which: Which) -> Points:
         return Points(self.centred[which], _taken(self.lengths, which))
 
     @staticmethod
-    def join(parts: Sequence["Points"]) -> "Points":
+    def join(parts: Sequence[Points]) -> Points:
         lengths = _joined([part.lengths for part in parts], [*map(len, parts)])
         return Points(Views.join([part.centred for part in parts]), lengths)
 
@@ -119,7 +119,7 @@ class Comparison:
     cosines: ByView
 
     @classmethod
-    def of(cls, points: Points, duals: Points) -> "Comparison":
+    def of(cls, points: Points, duals: Points) -> Comparison:
         return cls(points, duals, points.products(duals.centred.vectors))
 
     @property
@@ -136,7 +136,7 @@ class Comparison:
     def _zeros(self) -> Floats:
         return np.zeros((len(self.points), len(self.duals)), np.float32)
 
-    def weighted(self, values: ByView, spaces: "Spaces") -> Floats:
+    def weighted(self, values: ByView, spaces: Spaces) -> Floats:
         """sum_v sqrt(share_v(x) share_v(y)) value_v(x, y), which keeps a kernel a kernel."""
         if len(spaces.weights) == 1 and values:
             return values[WHOLE]
@@ -161,7 +161,7 @@ class Spaces:
     @classmethod
     def of(
         cls, each: Mapping[str, Space], fixed_share: float = 0, mean_motion: float = 1
-    ) -> "Spaces":
+    ) -> Spaces:
         """Where the encoder sees one thing in every picture, what differs lies in the texture."""
         weights = {WHOLE: 1.0}
         if TEXTURE in each:
@@ -169,7 +169,7 @@ class Spaces:
             weights = {WHOLE: share / (1 + share), TEXTURE: 1 / (1 + share)}
         return cls(each, weights, fixed_share, mean_motion).with_part_share(fixed_share)
 
-    def with_part_share(self, share: float) -> "Spaces":
+    def with_part_share(self, share: float) -> Spaces:
         """With at least the weight that parts earn where this share of the pictures has them."""
         if PART not in self.each:
             return self
@@ -217,7 +217,7 @@ class Spaces:
         shares = self.shares(lengths)
         return reduce(np.add, (shares[v] * self.each[v].emphasis(lengths[v]) for v in lengths))
 
-    def transformed(self, transform: Floats) -> "Spaces":
+    def transformed(self, transform: Floats) -> Spaces:
         """A metric learned from pictures' vectors holds for their parts too, but not texture."""
         each = {v: s if v == TEXTURE else s.transformed(transform) for v, s in self.each.items()}
         return replace(self, each=each)

@@ -108,7 +108,7 @@ def _size(record: ImageRecord, path: str) -> tuple[int, int] | None:
     try:
         with open_file(path) as file:
             picture = decode(file, 1, preview=True)
-    except (OSError, UnreadableImageError):
+    except OSError, UnreadableImageError:
         return None
     return picture.width, picture.height
 

@@ -12,7 +12,7 @@ from rarefind.catalog.folders import directory_of
 from rarefind.catalog.lookup import intact_file
 from rarefind.catalog.records import Skipped
 from rarefind.catalog.stations import all_roots, levels, outermost, short_names
-from rarefind.exchange.exports.target import Export, Report
+from rarefind.exchange.exports.target import Export, ExportReport
 from rarefind.exchange.formats.cells import printable
 from rarefind.exchange.formats.folders import safe_name
 from rarefind.exchange.formats.pictures_export import Picture, PictureArchive, place, zip_entry
@@ -72,7 +72,9 @@ class Pictures:
         else:
             self.found[Picture(file, folder)] = None
 
-    def export(self, report: Report, table: Callable[[], Iterable[pa.Table]]) -> Export[Report]:
+    def export[Report: ExportReport](
+        self, report: Report, table: Callable[[], Iterable[pa.Table]]
+    ) -> Export[Report]:
         if report.format == "zip":
             return Export(report, to_file=lambda file: self._write_zip(file, table()))
         link = report.format.endswith("links")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO, Generic, TypeGuard, TypeVar, cast
+from typing import BinaryIO, TypeGuard, cast
 
 import pyarrow as pa
 
@@ -39,20 +39,16 @@ class ExportReport:
     """Images that this format needs more of than could be had, such as their files."""
 
 
-Report = TypeVar("Report", bound=ExportReport)
-_Result = TypeVar("_Result", bound=ExportReport, covariant=True)
-
-
 @dataclass(frozen=True)
-class Export(Generic[_Result]):
+class Export[Report: ExportReport]:
     """What an export will hold, and the ways in which it can be written."""
 
-    report: _Result
+    report: Report
     to_file: Callable[[BinaryIO], object] | None = None
     to_folder: Callable[[Path], int] | None = None
     """Counts the files that were there already."""
 
-    def write(self, to: Target, overwrite: bool = False) -> _Result:
+    def write(self, to: Target, overwrite: bool = False) -> Report:
         """`overwrite` lets a single file be replaced. Nothing in a folder ever is."""
         report = self.report
         if report.skipped and not report.count:
@@ -68,7 +64,9 @@ class Export(Generic[_Result]):
         return replace(report, existing=self.to_folder(local_path(to)))
 
 
-def table_export(report: Report, parts: Callable[[], Iterable[pa.Table]]) -> Export[Report]:
+def table_export[Report: ExportReport](
+    report: Report, parts: Callable[[], Iterable[pa.Table]]
+) -> Export[Report]:
     return Export(report, lambda file: write_table(parts(), file, report.format))
 
 

@@ -23,7 +23,7 @@ class Picture(NamedTuple):
     """The first name is a file at hand, so a copy of an indexed picture counts too."""
 
     @classmethod
-    def named(cls, *names: object, seconds: float | None = None) -> "Picture":
+    def named(cls, *names: object, seconds: float | None = None) -> Picture:
         return cls(tuple(filter(None, map(as_text, names))), seconds=seconds)
 
     @property
@@ -39,17 +39,17 @@ class Outline(NamedTuple):
     """The picture's size in the units of `corners`; None for its own pixels."""
 
     @classmethod
-    def of_corners(cls, values: Iterable[Any], frame: Size | None) -> "Outline":
+    def of_corners(cls, values: Iterable[Any], frame: Size | None) -> Outline:
         left, top, right, bottom = map(number, values)
         return cls((left, top, right, bottom), frame)
 
     @classmethod
-    def of_extent(cls, values: Iterable[Any], frame: Size | None) -> "Outline":
+    def of_extent(cls, values: Iterable[Any], frame: Size | None) -> Outline:
         left, top, width, height = map(number, values)
         return cls((left, top, left + width, top + height), frame)
 
     @classmethod
-    def around(cls, points: Iterable[Sequence[Any]], frame: Size | None) -> "Outline":
+    def around(cls, points: Iterable[Sequence[Any]], frame: Size | None) -> Outline:
         xs, ys = zip(*((number(x), number(y)) for x, y in points), strict=True)
         return cls((min(xs), min(ys), max(xs), max(ys)), frame)
 

@@ -68,7 +68,7 @@ def listed_names(text: str) -> list[str] | None:
     if re.search(r"""['"]\s*:""", text):
         try:
             return names_in(ast.literal_eval(text))
-        except (SyntaxError, TypeError, ValueError, RecursionError):
+        except SyntaxError, TypeError, ValueError, RecursionError:
             raise ValueError("is data in which no name was found.") from None
     items = _LIST_ITEM.findall("".join(filter(None, match.groups())))
     return names_in(["".join(item) for item in items])
@@ -142,7 +142,7 @@ def parse_time(text: str, day_first: bool | None) -> str:
     try:
         time = _time(text, day_first)
         time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    except (dateutil.parser.ParserError, OverflowError):
+    except dateutil.parser.ParserError, OverflowError:
         raise ValueError(_NOT_A_TIME) from None
     return time.isoformat(timespec="milliseconds")
 

@@ -34,8 +34,8 @@ def embedded_keywords(path: Path) -> set[Keyword]:
     """Those in a picture's XMP, or else in its older IPTC and Windows tags."""
     from PIL import Image, IptcImagePlugin, UnidentifiedImageError
 
-    from rarefind.media.decode import MAX_PIXELS
     from rarefind.media.formats import PILLOW_FORMATS
+    from rarefind.media.picture import MAX_PIXELS
     from rarefind.media.pillow_setup import configure_pillow
 
     configure_pillow(MAX_PIXELS)
@@ -43,7 +43,7 @@ def embedded_keywords(path: Path) -> set[Keyword]:
         with Image.open(path, formats=PILLOW_FORMATS) as image:
             exif, iptc = image.getexif(), IptcImagePlugin.getiptcinfo(image) or {}
             packet = image.info.get("xmp") or exif.get(_TIFF_XMP)
-    except (UnidentifiedImageError, Image.DecompressionBombError):  # such as a clip
+    except UnidentifiedImageError, Image.DecompressionBombError:  # such as a clip
         return set()
     if packet and (found := set(_xmp_keywords(bytes(packet)))):
         return _most_specific(found)

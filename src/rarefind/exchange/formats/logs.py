@@ -85,6 +85,7 @@ def read_log(table: Table, on_problem: OnProblem) -> tuple[list[LogEntry], dict[
         head.texts(head.find("text")),
         (ids or [] for ids in head.parsed(head.find("examples"), _examples, head.refuse)),
         map(bool, head.parsed(head.find("deleted"), parse_answer, head.refuse)),
+        strict=True,
     )
     return entries, dict(zip(firsts, searches, strict=True))
 

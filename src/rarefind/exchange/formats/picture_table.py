@@ -35,7 +35,7 @@ class PictureTable(NamedTuple):
     """The columns that name them."""
 
     @classmethod
-    def read(cls, source: Source, other_columns: Collection[str]) -> "PictureTable":
+    def read(cls, source: Source, other_columns: Collection[str]) -> PictureTable:
         path, chosen = source.path, source.options.get("image_column")
         keys, sheet = [chosen] if chosen else KEY_COLUMNS, source.options.get("sheet")
         table = read_table(path, keys, other_columns, sheet, source.leave_out)
@@ -48,7 +48,7 @@ class PictureTable(NamedTuple):
         return cls.of(source, table)
 
     @classmethod
-    def of(cls, source: Source, table: Table) -> "PictureTable":
+    def of(cls, source: Source, table: Table) -> PictureTable:
         chosen = source.options.get("image_column")
         keys = [table.require(chosen)] if chosen else _key_columns(table)
         names = zip(*(_references(table, column, keys) for column in keys), strict=True)

@@ -151,7 +151,7 @@ def json_document(path: Path) -> Any:
         except json.JSONDecodeError as error:
             problem = f"line {error.lineno}: not valid JSON ({error.msg})."
             raise InvalidInputError(f"{path}, {problem}") from None
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             raise InvalidInputError(f"{path} is nested too deep or has a vast number.") from None
 
 
@@ -213,7 +213,7 @@ def sheets(path: Path) -> dict[str, list[Row]]:
 
 
 @contextmanager
-def open_parquet(path: Path) -> Iterator["pyarrow.parquet.ParquetFile"]:
+def open_parquet(path: Path) -> Iterator[pyarrow.parquet.ParquetFile]:
     import pyarrow.parquet
 
     try:

@@ -45,7 +45,7 @@ class Source:
             yield
         except OSError as error:
             self.leave_out(place, f"cannot be read: {error.strerror or error}.")
-        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, SyntaxError):
+        except LookupError, TypeError, ValueError, AttributeError, ArithmeticError, SyntaxError:
             self.leave_out(place, f"needs {needs}.")
 
     @cached_property

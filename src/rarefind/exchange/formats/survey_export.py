@@ -49,7 +49,7 @@ def zone(name: str) -> tzinfo:
         if name.startswith(("+", "-")):
             return cast(tzinfo, datetime.strptime(name, "%z").tzinfo)
         return ZoneInfo(name)
-    except (ValueError, LookupError, OSError):
+    except ValueError, LookupError, OSError:
         raise ValueError("write it as +01:00, or as Europe/Paris") from None
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from rarefind.errors import InvalidInputError
 from rarefind.exchange.formats import records
@@ -15,8 +15,6 @@ from rarefind.exchange.formats.cells import PADDING, as_text, folded, unescape_f
 from rarefind.exchange.formats.questions import Choice, ImportQuestionError
 from rarefind.exchange.formats.records import Row
 from rarefind.media.formats import IMAGE_SUFFIXES
-
-T = TypeVar("T")
 
 OnProblem = Callable[[int, str], None]
 """Hears the line of a row that is left out, and why."""
@@ -101,7 +99,7 @@ class Table:
         texts = (cell.strip(PADDING) if cell else "" for cell in self.cells(column))
         return [unescape_formula(text) if "'" in text else text for text in texts]
 
-    def parsed(
+    def parsed[T](
         self, column: int | None, parse: Callable[[str], T], on_problem: OnProblem
     ) -> list[T | None]:
         """A column through `parse`, once for each distinct text. None for a cell that it fails."""

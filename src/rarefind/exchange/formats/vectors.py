@@ -355,7 +355,7 @@ def _numbers(path: Path, lines: Sequence[int], rows: Any) -> NDArray[Any]:
         vectors = rows if getattr(rows, "dtype", "") in ("f2", "f4") else np.array(rows, np.float64)
         if vectors.ndim == 2:
             return np.asarray(vectors)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     numbers = []
     for line, values in zip(lines, rows, strict=True):

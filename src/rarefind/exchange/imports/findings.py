@@ -26,7 +26,7 @@ class Findings(NamedTuple):
     @classmethod
     def read(
         cls, store: Store, source: Source, skip_unknown: bool, min_confidence: float | None = None
-    ) -> "Findings":
+    ) -> Findings:
         everything = read_annotations(source)
         least = source.threshold if min_confidence is None else min_confidence
         kept = [each for each in everything if each.confidence is None or each.confidence >= least]

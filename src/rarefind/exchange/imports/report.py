@@ -33,7 +33,7 @@ class ImportReport:
     number: int | None = field(default=None, compare=False)
     """For `undo_import`. None if nothing was changed."""
 
-    def with_remarks(self, source: Source) -> "ImportReport":
+    def with_remarks(self, source: Source) -> ImportReport:
         return replace(
             self,
             unknown=source.unknown,
