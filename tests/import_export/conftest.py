@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
-from PIL.ExifTags import Base
+from PIL.ExifTags import IFD, Base
 
 from rarefind import Collection
 
@@ -19,10 +19,14 @@ SURVEY = [
 @pytest.fixture
 def survey(tmp_path):
     folder, random = tmp_path / "survey", np.random.default_rng(0)
+    scene = np.random.default_rng(1).integers(0, 256, (6, 8, 3))
     for name, color, time in SURVEY:
-        noise = Image.fromarray(random.integers(0, 256, (6, 8, 3), np.uint8)).resize((80, 60))
+        cells = random.integers(0, 256, (6, 8, 3))
+        if name.startswith("north"):  # A burst shows one scene.
+            cells = (7 * scene + cells) // 8
+        noise = Image.fromarray(cells.astype(np.uint8)).resize((80, 60))
         exif = Image.Exif()
-        exif[Base.DateTime] = time
+        exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = time
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         Image.blend(Image.new("RGB", (80, 60), color), noise, 0.2).save(folder / name, exif=exif)
     return folder

@@ -2,14 +2,12 @@ import csv
 import io
 import shutil
 import zipfile
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from rarefind import Collection
 from rarefind.errors import ConflictError, InvalidInputError
-from rarefind.results.results import Results
 from tests.pictures import save_picture
 
 BURST = [f"north/IMG_{n}.jpg" for n in (1, 2, 3)]
@@ -20,7 +18,7 @@ MOSS = [f"other/{n:03}.jpg" for n in range(8)]
 @pytest.fixture
 def person(photos, survey):
     search = photos.search(like=survey / RED).save("person")
-    search.mark(yes=[survey / RED, survey / BURST[0]], no=[survey / name for name in MOSS[:5]])
+    search.mark(yes=[survey / RED, survey / BURST[0]], no=[survey / name for name in MOSS])
     return search
 
 
@@ -90,10 +88,9 @@ def test_doubt_begins_well_below_the_cutoff_and_the_rest_is_estimated(tmp_path):
     assert report.left_out[0].remaining.estimate < other.left_out[0].remaining.estimate
 
 
-def test_a_search_without_evidence_cannot_be_left_out(person, photos, tmp_path, monkeypatch):
-    unknown = replace(person.remaining(), estimate=None)
-    monkeypatch.setattr(Results, "remaining", lambda _: unknown)
-    with pytest.raises(InvalidInputError, match="mark a few pictures"):
+def test_a_search_without_evidence_cannot_be_left_out(photos, survey, tmp_path):
+    photos.search(like=survey / RED).save("person").mark(yes=survey / RED)
+    with pytest.raises(InvalidInputError, match="Too little is known of 'person'.*Mark 9 more"):
         photos.export_all(tmp_path / "out", but="person")
     assert not (tmp_path / "out").exists()
 
@@ -108,7 +105,7 @@ def test_a_folder_that_holds_a_picture_now_left_out_is_refused(person, photos, s
 
 
 def test_the_filter_that_lets_doubt_through_is_refused(person, photos, tmp_path):
-    with pytest.raises(InvalidInputError, match="--all-but"):
+    with pytest.raises(InvalidInputError, match="among those to leave out"):
         photos.export_all(tmp_path / "out", filters={"without_concepts": ["person"]})
 
 

@@ -73,10 +73,9 @@ def _files(searcher: Searcher) -> Rows:
 
 def _reasons(results: Results, files: Rows, doubt: float) -> tuple[Mask, Mask, Mask]:
     """The matches; those and the doubtful; and all of their events and files too."""
-    if results.remaining().state == "too early":
+    if (remaining := results.remaining()).state == "too early":
         raise InvalidInputError(
-            f"Too little is known of {concept_name(results)!r} to leave it out. Open it, mark a "
-            "few pictures that show it yes and a few that do not no, and export again."
+            f"Too little is known of {concept_name(results)!r} to leave it out. {remaining.advice}"
         )
     present, events = results.allowed, results.events.leaders
     matches = mask_of(results.matches.rows, len(present))

@@ -89,7 +89,7 @@ class Planner:
         if checked.get("without_concepts"):
             raise InvalidInputError(
                 "That filter leaves out only a concept's matches, and lets doubtful pictures "
-                "through. Name the concept with --all-but instead."
+                "through. Name the concept among those to leave out instead."
             )
         allowed = self._searcher.allowed(checked)
         exclusion = exclude(self._searcher, self._searches(names), allowed, doubt)
