@@ -6,12 +6,18 @@ import numpy as np
 from PIL import ExifTags, Image
 
 
-def picture(seed, size=(96, 64)):
+def picture(seed, size=(96, 64), scene=None):
+    """Those of one `scene` differ only a little, as the frames of a burst do."""
     cells = np.random.default_rng(seed).integers(0, 256, (4, 6, 3), dtype=np.uint8)
+    if scene is not None:
+        shared = np.random.default_rng([scene, 1]).integers(0, 256, cells.shape)
+        cells = ((7 * shared + cells) // 8).astype(np.uint8)
     return Image.fromarray(cells).resize(size, Image.Resampling.BICUBIC)
 
 
-def picture_bytes(seed, size=(96, 64), taken=None, camera=None, caption=None, format="JPEG"):
+def picture_bytes(
+    seed, size=(96, 64), taken=None, camera=None, caption=None, format="JPEG", scene=None
+):
     exif = Image.Exif()
     if taken:
         exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = taken
@@ -20,7 +26,7 @@ def picture_bytes(seed, size=(96, 64), taken=None, camera=None, caption=None, fo
     if caption:
         exif[ExifTags.Base.ImageDescription] = caption
     file = io.BytesIO()
-    picture(seed, size).save(file, format, exif=exif)
+    picture(seed, size, scene).save(file, format, exif=exif)
     return file.getvalue()
 
 

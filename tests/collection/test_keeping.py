@@ -57,7 +57,8 @@ def test_check_keeps_previews(photos, concept):
 @pytest.mark.parametrize("lost", ["cache", "cache/events.npz"])
 def test_events_survive_the_cache(photos, tmp_path, lost):
     for seed in range(6):
-        save_picture(tmp_path / "card" / f"{seed}.jpg", seed, taken=f"2021:05:03 0{seed % 2}:00:00")
+        taken = f"2021:05:03 0{seed % 2}:00:00"
+        save_picture(tmp_path / "card" / f"{seed}.jpg", seed, taken=taken, scene=seed % 2)
     photos.index(tmp_path / "card")
     photos.search(like=photos.ids).save("all")
     (photos.path / lost).rename(tmp_path / "lost")

@@ -56,7 +56,7 @@ def test_a_small_thing_is_found_by_its_tile(tmp_path, folder):
 
 def tiles_of(image):
     image.save(file := io.BytesIO(), "PNG")
-    return list(cut_tiles(file, 176))
+    return list(cut_tiles(file.getvalue(), 176))
 
 
 def test_the_first_spot_is_what_stands_out():

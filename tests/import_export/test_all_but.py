@@ -90,7 +90,7 @@ def test_doubt_begins_well_below_the_cutoff_and_the_rest_is_estimated(tmp_path):
 
 def test_a_search_without_evidence_cannot_be_left_out(photos, survey, tmp_path):
     photos.search(like=survey / RED).save("person").mark(yes=survey / RED)
-    with pytest.raises(InvalidInputError, match="Too little is known of 'person'.*Mark 9 more"):
+    with pytest.raises(InvalidInputError, match=r"Too little is known of 'person'.*Mark 9 more"):
         photos.export_all(tmp_path / "out", but="person")
     assert not (tmp_path / "out").exists()
 

@@ -92,6 +92,7 @@ def survey_folder(tmp_path_factory):
         times = [f"05:01 10:00:0{n}" for n in range(3)] + [f"06:0{n} 12:00:00" for n in range(1, 7)]
         for number, time in enumerate(times):
             tags = {"taken": f"{year}:{time}", "camera": f"{site} trap", "size": (600, 400)}
+            tags["scene"] = first if number < 3 else None
             save_picture(root / site / f"{site}{number}.jpg", first + number, **tags)
     save_picture(root / HOSTILE_NAME, 500, size=(400, 600))
     (root / "broken.jpg").write_text("not a picture")

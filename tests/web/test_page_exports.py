@@ -14,7 +14,7 @@ def named(survey, ids):
     """A lynx in a burst and a month later in the north, and a walker in the south."""
     for name, frames in ("lynx é", ["north0", "north2", "north3"]), ("walker", ["south0"]):
         search = survey.photos.search(like=ids[frames[0]]).save(name)
-        others = [ids[each] for each in ("north5", "north6", "south5", "south6")]
+        others = [ids[f"{site}{n}"] for site in ("north", "south") for n in range(4, 9)]
         search.mark(yes=[ids[frame] for frame in frames], no=others)
         search.set_cutoff(100)
     return survey
