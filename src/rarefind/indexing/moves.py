@@ -8,14 +8,13 @@ from rarefind.indexing.report import IndexReport
 from rarefind.media.formats import RAW_SUFFIXES, suffix_of
 from rarefind.media.sources import File, is_folder, stamp_of
 from rarefind.store import FileRecord, Store
-from rarefind.store.clocks import move_shifts, shifts
 
 
 def follow_folder(store: Store, source: str, target: str) -> None:
     """Let all that names a folder, or one inside it, name its new place."""
     with store.database.writing():
         store.folders.move(source, target)
-        move_shifts(store.settings, source, target)
+        store.clocks.move(source, target)
         for search in store.searches.all():
             if (folder := search.filters.get("folder", "")).startswith(source):
                 moved = search.filters | {"folder": target + folder.removeprefix(source)}
@@ -93,7 +92,7 @@ class Moves:
         store, renamed = self._store, []
         indexed = tuple(store.folders.all("indexed"))
         filtered = (search.filters.get("folder") for search in store.searches.all())
-        named = {*indexed, *store.folders.all("tiled"), *shifts(store.settings)}
+        named = {*indexed, *store.folders.all("tiled"), *store.clocks.shifts()}
         for folder in sorted({*named, *filter(None, filtered)}):
             targets: Counter[str] = Counter()
             for (old, new), count in self._directories.items():

@@ -17,7 +17,6 @@ from rarefind.ranking.ranking import Ranking
 from rarefind.results.results import Results
 from rarefind.retrieval.corpus import Corpus, may_need_index
 from rarefind.store import SearchRecord, Snapshot, Store
-from rarefind.store.draws import Draws
 
 _SEARCHES_KEPT = 8
 _FILTERS_KEPT = 24
@@ -91,9 +90,7 @@ class Searcher:
         return self._last_numbers(search), search.estimator, search.cutoff, search.wanted_recall
 
     def _last_numbers(self, search: SearchRecord) -> tuple[int, int]:
-        return self.store.marks.last_number(search.key), Draws(self.store.database).last_number(
-            search.key
-        )
+        return self.store.marks.last_number(search.key), self.store.draws.last_number(search.key)
 
 
 class SearcherManager:

@@ -21,6 +21,9 @@ Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as fractions of the upright picture."""
 WHOLE_BOX: Box = (0, 0, 1, 1)
 
+Place = tuple[int | None, float | None]
+"""An image's page, and its seconds into a clip."""
+
 Kind = Literal["images", "regions", "texture", "close-up"]
 """What a vector is of. Each kind has its rows in the catalog and its folder of vectors."""
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -201,8 +204,7 @@ class Images:
     def ids(self, rows: RowsLike) -> list[str]:
         return [image_id for (image_id,) in self._select("images", "images.id", rows)]
 
-    def places(self, rows: RowsLike) -> list[tuple[int | None, float | None]]:
-        """Each image's page, and its seconds into a clip."""
+    def places(self, rows: RowsLike) -> list[Place]:
         return self._select("images", "page, seconds", rows)
 
     def parts(self, row: int) -> Rows:
@@ -212,6 +214,22 @@ class Images:
                SELECT row FROM images, file WHERE row = start OR first = start ORDER BY row""",
             row,
         )
+
+    def places_within(self, firsts: RowsLike) -> dict[int, dict[int, Place]]:
+        """The place of each image, in order, of the files that start with these and have more."""
+        found = self._database.rows(
+            """WITH later AS (
+                   SELECT first, row, page, seconds FROM images
+                   WHERE first IN (SELECT value FROM json_each(?)) AND first IS NOT NULL
+               )
+               SELECT row, row, page, seconds FROM images WHERE row IN (SELECT first FROM later)
+               UNION ALL SELECT * FROM later ORDER BY 3, 4""",
+            as_json(firsts),
+        )
+        files: dict[int, dict[int, Place]] = {}
+        for first, row, page, seconds in found:
+            files.setdefault(first, {})[row] = page, seconds
+        return files
 
     def with_later(self, rows: RowsLike) -> Rows:
         """These images, and the later pages or frames of those that start a file."""
