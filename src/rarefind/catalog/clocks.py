@@ -8,7 +8,6 @@ from rarefind.catalog.lookup import ImageName, name_of, require_rows
 from rarefind.errors import InvalidInputError, NotFoundError
 from rarefind.media.sources import PathLike, folder_path
 from rarefind.store import Store
-from rarefind.store.clocks import set_shifts, shifts
 
 MOST_YEARS = 200
 
@@ -23,7 +22,7 @@ class ClockCorrection:
 
 
 def corrections(store: Store) -> list[ClockCorrection]:
-    return [_described(store, *each) for each in sorted(shifts(store.settings).items())]
+    return [_described(store, *each) for each in sorted(store.clocks.shifts().items())]
 
 
 def dated_rows(store: Store, folder: PathLike) -> list[int]:
@@ -39,7 +38,7 @@ def shift_clock(store: Store, folder: PathLike, by: timedelta) -> ClockCorrectio
         raise InvalidInputError(f"A clock cannot be moved by more than {MOST_YEARS} years.")
     folder, seconds = indexed_folder(store, folder), round(by.total_seconds())
     with store.database.writing():
-        set_shifts(store.settings, shifts(store.settings) | {folder: seconds})
+        store.clocks.set(store.clocks.shifts() | {folder: seconds})
     return _described(store, folder, seconds)
 
 
@@ -71,12 +70,12 @@ def set_clock(
 
 def reset_clock(store: Store, folder: PathLike) -> None:
     with store.database.writing():
-        kept = shifts(store.settings)
+        kept = store.clocks.shifts()
         # A folder that has left the collection can be named only as it is listed.
         listed = (name for name in (str(folder), folder_path(folder)) if name in kept)
         if kept.pop(next(listed, None) or indexed_folder(store, folder), None) is None:
             raise NotFoundError(f"The clock of {folder} has no correction of its own.")
-        set_shifts(store.settings, kept)
+        store.clocks.set(kept)
 
 
 def _described(store: Store, folder: str, seconds: int) -> ClockCorrection:

@@ -23,12 +23,11 @@ from rarefind.errors import UnreadableImageError
 from rarefind.media.clip_tags import clip_tags
 from rarefind.media.isolation import note_progress
 from rarefind.media.picture import Damage, Picture, Size, upright
-from rarefind.media.place import Place
+from rarefind.media.place import LONGEST_GAP_SECONDS, Place
 from rarefind.media.tags import Tags
 
 STEP_SECONDS = 0.5
 """One frame in each is looked at, so that whatever shows for a second is seen."""
-LONGEST_GAP_SECONDS = 300
 MAX_HOURS = 24
 MAX_FRAME_PIXELS = 40_000_000
 

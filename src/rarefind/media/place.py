@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+LONGEST_GAP_SECONDS = 300
+"""However still a clip is, it has an image this often."""
+
 
 @dataclass(frozen=True)
 class Place:

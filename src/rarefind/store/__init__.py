@@ -6,8 +6,10 @@ from pathlib import Path
 
 from rarefind.errors import NotFoundError, StorageError, UnwritableError
 from rarefind.store.cache import Cache
+from rarefind.store.clocks import Clocks
 from rarefind.store.database import Database, storage_error
 from rarefind.store.disk import refuse_network_drive
+from rarefind.store.draws import Draws
 from rarefind.store.files import FileRecord, Files
 from rarefind.store.folders import Folders
 from rarefind.store.images import Box, ImageRecord, Images, Snapshot
@@ -63,9 +65,11 @@ class Store:
         self.views = Views(self.database, self.settings)
         self.files = Files(self.database, self.settings)
         self.folders = Folders(self.database)
+        self.clocks = Clocks(self.settings)
         self.metadata = Metadata(self.database, self.settings)
         self.searches = Searches(self.database)
         self.marks = Marks(self.database)
+        self.draws = Draws(self.database)
         self.imports = Imports(self.database, self.settings, self.marks, self.metadata)
         self.models = Models(self.database, self.settings)
         self.cache = Cache(folder / "cache")

@@ -13,32 +13,34 @@ from rarefind.store.settings import Settings
 _KEY = "clocks"
 
 
-def shifts(settings: Settings) -> dict[str, int]:
-    """The seconds to add to the dates in each folder."""
-    return dict(settings.get(_KEY, {}))
+class Clocks:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
 
+    def shifts(self) -> dict[str, int]:
+        """The seconds to add to the dates in each folder."""
+        return dict(self._settings.get(_KEY, {}))
 
-def set_shifts(settings: Settings, by_folder: Mapping[str, int]) -> None:
-    settings.set(_KEY, by_folder)
-    settings.advance_version()
+    def set(self, shifts: Mapping[str, int]) -> None:
+        self._settings.set(_KEY, shifts)
+        self._settings.advance_version()
 
-
-def move_shifts(settings: Settings, source: str, target: str) -> None:
-    """Let the corrections in a folder, and any that it had from around it, follow it."""
-    before = shifts(settings)
-    after = {folder: shift for folder, shift in before.items() if not folder.startswith(source)}
-    for folder in sorted(before, key=len):
-        if folder.startswith(source):
-            after[target + folder.removeprefix(source)] = before[folder]
-        elif source.startswith(folder):
-            after[target] = before[folder]
-    if after != before:
-        set_shifts(settings, after)
+    def move(self, source: str, target: str) -> None:
+        """Let the corrections in a folder, and any that it had from around it, follow it."""
+        before = self.shifts()
+        after = {folder: shift for folder, shift in before.items() if not folder.startswith(source)}
+        for folder in sorted(before, key=len):
+            if folder.startswith(source):
+                after[target + folder.removeprefix(source)] = before[folder]
+            elif source.startswith(folder):
+                after[target] = before[folder]
+        if after != before:
+            self.set(after)
 
 
 def corrected_date(settings: Settings) -> str:
     """SQL for the date of a row of `images`. The innermost folder of its file decides."""
-    by_folder = shifts(settings)
+    by_folder = Clocks(settings).shifts()
     if not by_folder:
         return "images.taken"
     folders = ((fsencode(folder), shift) for folder, shift in by_folder.items())

@@ -15,7 +15,7 @@ from rarefind.catalog.stations import all_roots, levels, outermost, short_names
 from rarefind.exchange.exports.target import Export, ExportReport
 from rarefind.exchange.formats.cells import printable
 from rarefind.exchange.formats.folders import safe_name
-from rarefind.exchange.formats.pictures_export import Picture, PictureArchive, place, zip_entry
+from rarefind.exchange.formats.pictures_export import ExportedFile, PictureArchive, place, zip_entry
 from rarefind.exchange.formats.writing import write_table, writing
 from rarefind.media.sources import File, is_url, open_file, reason, stamp_of
 from rarefind.store import FileRecord, Store
@@ -46,7 +46,7 @@ class Pictures:
     """The files of an export. Each is in a folder once, however many of its images are chosen."""
 
     store: Store
-    found: dict[Picture, None] = field(default_factory=dict)
+    found: dict[ExportedFile, None] = field(default_factory=dict)
     skipped: dict[Skipped, None] = field(default_factory=dict)
 
     def add_image(self, row: int, path: str | None, folder: PurePosixPath) -> None:
@@ -70,7 +70,7 @@ class Pictures:
         elif problem := _why_unreadable(file):
             self.skip(path, problem)
         else:
-            self.found[Picture(file, folder)] = None
+            self.found[ExportedFile(file, folder)] = None
 
     def export[Report: ExportReport](
         self, report: Report, table: Callable[[], Iterable[pa.Table]]

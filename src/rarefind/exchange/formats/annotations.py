@@ -8,11 +8,11 @@ from rarefind.exchange.formats.cells import as_text
 
 Size = tuple[float, float]
 FRACTIONS: Size = (1, 1)
-Place = int | str
+Position = int | str
 """Where in its source something stands: a table's line, or else in words."""
 
 
-class Picture(NamedTuple):
+class NamedPicture(NamedTuple):
     """An image as a file names it."""
 
     names: tuple[str, ...]
@@ -23,7 +23,7 @@ class Picture(NamedTuple):
     """The first name is a file at hand, so a copy of an indexed picture counts too."""
 
     @classmethod
-    def named(cls, *names: object, seconds: float | None = None) -> Picture:
+    def named(cls, *names: object, seconds: float | None = None) -> NamedPicture:
         return cls(tuple(filter(None, map(as_text, names))), seconds=seconds)
 
     @property
@@ -55,8 +55,8 @@ class Outline(NamedTuple):
 
 
 class Annotation(NamedTuple):
-    picture: Picture
-    place: Place
+    picture: NamedPicture
+    place: Position
     name: str = ""
     """The concept or category, if it gives one."""
     relevant: bool = True

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from rarefind.exchange.formats.annotations import Picture
+from rarefind.exchange.formats.annotations import NamedPicture
 
 _FOLDERS_OF_BOXES = ("labels", "annotations")
 _FOLDERS_OF_PICTURES = ("images", "jpegimages")
@@ -18,9 +18,9 @@ class PicturesBeside:
         for path in pictures:
             self._pictures[_key(path)].append(path)
 
-    def find(self, path: Path) -> Picture | None:
+    def find(self, path: Path) -> NamedPicture | None:
         found = self._pictures.get(_key(path), [])
-        return Picture((str(found[0]),), is_file=True) if found else None
+        return NamedPicture((str(found[0]),), is_file=True) if found else None
 
 
 def dataset_folder(path: Path) -> Path:

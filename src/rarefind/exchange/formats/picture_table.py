@@ -6,7 +6,7 @@ from itertools import repeat
 from typing import NamedTuple
 
 from rarefind.exchange.formats import records
-from rarefind.exchange.formats.annotations import Annotation, Picture
+from rarefind.exchange.formats.annotations import Annotation, NamedPicture
 from rarefind.exchange.formats.cells import composed, folded
 from rarefind.exchange.formats.questions import Choice, ImportQuestionError
 from rarefind.exchange.formats.source import Source
@@ -29,7 +29,7 @@ _BINARY_SUFFIXES = (*records.PARQUET_SUFFIXES, *records.WORKBOOK_SUFFIXES)
 
 class PictureTable(NamedTuple):
     table: Table
-    pictures: list[Picture]
+    pictures: list[NamedPicture]
     """One for each row."""
     keys: list[int]
     """The columns that name them."""
@@ -61,7 +61,7 @@ class PictureTable(NamedTuple):
                 source.leave_out(row[0], "it sums up the other rows.")
             else:
                 rows.append(row)
-                pictures.append(Picture(tuple(filter(None, named)), page, second))
+                pictures.append(NamedPicture(tuple(filter(None, named)), page, second))
         return cls(Table(table.path, table.names, rows), pictures, keys)
 
     def metadata(self) -> Iterator[Annotation]:

@@ -19,7 +19,7 @@ from rarefind.media.sources import File, is_url, open_file
 _BLOCK_BYTES = 1 << 20
 
 
-class Picture(NamedTuple):
+class ExportedFile(NamedTuple):
     file: File
     folder: PurePosixPath
     """Where it goes within the export."""
@@ -41,7 +41,7 @@ def copy_in(folder: Path, path: str) -> Path | None:
     return next(filter(os.path.lexists, targets), None)
 
 
-def place(picture: Picture, folder: Path, *, link: bool) -> bool:
+def place(picture: ExportedFile, folder: Path, *, link: bool) -> bool:
     """Copy or link a picture into an export's folder. False if it is there already."""
     source = picture.file
     if link and is_url(source.path):
@@ -103,7 +103,7 @@ class PictureArchive:
         self._archive = archive
         self._taken: set[str] = set()
 
-    def add(self, picture: Picture) -> None:
+    def add(self, picture: ExportedFile) -> None:
         source = picture.file
         names = (str(picture.folder / name) for name in _names_for(source.path))
         name = next(name for name in names if folded(name) not in self._taken)

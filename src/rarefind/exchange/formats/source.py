@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from rarefind.errors import InvalidInputError
 from rarefind.exchange.formats import records
-from rarefind.exchange.formats.annotations import Place
+from rarefind.exchange.formats.annotations import Position
 from rarefind.exchange.formats.questions import ImportOptions, check_options
 from rarefind.media.sources import PathLike, folder_path
 from rarefind.media.walk import Listing, walk
@@ -32,14 +32,14 @@ class Source:
         self.unknown: list[str] = []
         self.ignored_columns: list[str] = []
 
-    def describe(self, place: Place) -> str:
+    def describe(self, place: Position) -> str:
         return place if isinstance(place, str) else f"{records.position_word(self.path)} {place}"
 
-    def leave_out(self, place: Place, reason: str) -> None:
+    def leave_out(self, place: Position, reason: str) -> None:
         self.problems.append(f"{self.describe(place)}: {reason}")
 
     @contextmanager
-    def entry(self, place: Place, needs: str) -> Iterator[None]:
+    def entry(self, place: Position, needs: str) -> Iterator[None]:
         """Read one entry. If it is not as its format says, it is left out and the rest go on."""
         try:
             yield

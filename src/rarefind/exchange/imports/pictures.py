@@ -5,36 +5,37 @@ from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from rarefind.errors import NotFoundError
-from rarefind.exchange.formats.annotations import Annotation, Picture, Place
+from rarefind.exchange.formats.annotations import Annotation, NamedPicture, Position
 from rarefind.exchange.formats.questions import Choice, ImportQuestionError
 from rarefind.exchange.formats.source import Source
 from rarefind.exchange.imports.references import ImageFinder
+from rarefind.media.place import LONGEST_GAP_SECONDS
 from rarefind.media.sources import File, stamp_of
 from rarefind.store import Store
-from rarefind.store.file_images import PlacedImage, images_of_files
+from rarefind.store.images import Place
 
 _UNKNOWN_SHOWN = 3
-_NEAREST_FRAME_SECONDS = 1
+_NEAR_SECONDS = 1
 # Label Studio keeps uploads in a folder of its own, each under eight hex digits and its name.
 _UPLOAD = re.compile(r"(?:.*[/\\])?(?:upload[/\\]+\d+|images)[/\\]+([0-9a-f]{8}(?:-|__)([^/\\]+))")
 _CAMERA_NAME = re.compile(
     r"([^\W\d]{0,5}[_ -]?\d{3,}|(img|image|dsc|pic)[_ -]?\d+|\d+)(\.\w+)?", re.I
 )
 
-Images = dict[Picture, list[int]]
+Images = dict[NamedPicture, list[int]]
 """The row of each known picture; several for a whole clip or document, the first one first."""
 
 
-def places_of(annotations: Sequence[Annotation]) -> dict[Picture, Place]:
+def places_of(annotations: Sequence[Annotation]) -> dict[NamedPicture, Position]:
     """Where each picture is first named."""
-    places: dict[Picture, Place] = {}
+    places: dict[NamedPicture, Position] = {}
     for annotation in annotations:
         places.setdefault(annotation.picture, annotation.place)
     return places
 
 
 def find_pictures(
-    store: Store, source: Source, places: Mapping[Picture, Place], skip_unknown: bool
+    store: Store, source: Source, places: Mapping[NamedPicture, Position], skip_unknown: bool
 ) -> Images:
     """Stops at pictures that the collection lacks, unless they are to be skipped."""
     finder = ImageFinder(store, source.path.parent)
@@ -45,7 +46,7 @@ def find_pictures(
         rows |= _first_found(finder, {picture: _own_names(picture.name) for picture in named})
         rows |= _by_name_alone(finder, source, [p for p in named if p not in rows], bool(rows))
 
-    unknown: dict[str, Place] = {}
+    unknown: dict[str, Position] = {}
     for picture in (picture for picture in waiting if picture not in rows):
         if reason := next(filter(None, map(finder.skipped.get, picture.names)), None):
             source.leave_out(places[picture], f"{picture.name!r} is not indexed: {reason}.")
@@ -61,8 +62,10 @@ def find_pictures(
     return _within_files(store, source, rows, places)
 
 
-def _first_found(finder: ImageFinder, names: dict[Picture, tuple[str, ...]]) -> dict[Picture, int]:
-    rows: dict[Picture, int] = {}
+def _first_found(
+    finder: ImageFinder, names: dict[NamedPicture, tuple[str, ...]]
+) -> dict[NamedPicture, int]:
+    rows: dict[NamedPicture, int] = {}
     for turn in range(max(map(len, names.values()), default=0)):
         asked = [p for p, own in names.items() if len(own) > turn and p not in rows]
         found = finder.rows([names[picture][turn] for picture in asked])
@@ -80,8 +83,8 @@ def _own_names(reference: str) -> tuple[str, ...]:
 
 
 def _by_name_alone(
-    finder: ImageFinder, source: Source, pictures: list[Picture], any_known: bool
-) -> dict[Picture, int]:
+    finder: ImageFinder, source: Source, pictures: list[NamedPicture], any_known: bool
+) -> dict[NamedPicture, int]:
     """For paths whose folders mean nothing here. Cameras reuse names, so it may take a question."""
     match = source.options.get("match")
     if match == "paths" or (any_known and match is None):
@@ -108,7 +111,7 @@ def _by_name_alone(
     return rows
 
 
-def _copies(store: Store, pictures: Iterable[Picture]) -> dict[Picture, int]:
+def _copies(store: Store, pictures: Iterable[NamedPicture]) -> dict[NamedPicture, int]:
     """The images that files hold, going by their content."""
     files = {p: File(p.name, stamp) for p in pictures if (stamp := stamp_of(p.name))}
     if not files:
@@ -121,10 +124,13 @@ def _copies(store: Store, pictures: Iterable[Picture]) -> dict[Picture, int]:
 
 
 def _within_files(
-    store: Store, source: Source, rows: dict[Picture, int], places: Mapping[Picture, Place]
+    store: Store,
+    source: Source,
+    rows: dict[NamedPicture, int],
+    places: Mapping[NamedPicture, Position],
 ) -> Images:
     images = {picture: [row] for picture, row in rows.items()}
-    several = images_of_files(store.database, list(set(rows.values())))
+    several = store.images.places_within(list(set(rows.values())))
     ids = dict(zip(several, store.images.ids(list(several)), strict=True))
     for picture, row in rows.items() if several else ():
         if row in several and ids[row] not in picture.names:
@@ -135,20 +141,21 @@ def _within_files(
     return images
 
 
-def _meant(picture: Picture, images: list[PlacedImage]) -> list[int]:
-    if picture.page is not None and images[-1].page is not None:
-        return [image.row for image in images if (image.page or 1) == picture.page]
-    if (seconds := picture.seconds) is not None and images[-1].seconds is not None:
-        nearest = min(images, key=lambda image: abs((image.seconds or 0) - seconds))
-        if abs((nearest.seconds or 0) - seconds) <= _NEAREST_FRAME_SECONDS:
-            return [nearest.row]
+def _meant(picture: NamedPicture, places: dict[int, Place]) -> list[int]:
+    last_page, last_time = places[next(reversed(places))]
+    if picture.page is not None and last_page is not None:
+        return [row for row, (page, _) in places.items() if (page or 1) == picture.page]
+    if picture.seconds is not None and last_time is not None:
+        leads = {row: picture.seconds - (time or 0) for row, (_, time) in places.items()}
+        if abs(leads[nearest := min(leads, key=lambda row: abs(leads[row]))]) <= _NEAR_SECONDS:
+            return [nearest]
         # Frames that repeat are not indexed, so the last one before stands for them.
-        return [image.row for image in images if (image.seconds or 0) <= seconds][-1:]
-    return [image.row for image in images]
+        return [row for row, lead in leads.items() if 0 <= lead <= LONGEST_GAP_SECONDS][-1:]
+    return list(places)
 
 
 def _unknown_error(
-    source: Source, finder: ImageFinder, unknown: dict[str, Place], any_known: bool
+    source: Source, finder: ImageFinder, unknown: dict[str, Position], any_known: bool
 ) -> NotFoundError:
     if name := next((name for name in unknown if name in finder.ambiguous), None):
         place = source.describe(unknown[name])

@@ -14,7 +14,13 @@ from pathlib import Path
 
 from rarefind.errors import InvalidInputError, RarefindError
 from rarefind.exchange.formats import records
-from rarefind.exchange.formats.annotations import FRACTIONS, Annotation, Outline, Picture, number
+from rarefind.exchange.formats.annotations import (
+    FRACTIONS,
+    Annotation,
+    NamedPicture,
+    Outline,
+    number,
+)
 from rarefind.exchange.formats.cells import MISSING, parse_time
 from rarefind.exchange.formats.source import Source
 from rarefind.exchange.formats.table import read_table, some
@@ -93,11 +99,11 @@ def _rows(source: Source, path: Path) -> dict[str, Row]:
     }
 
 
-def _picture(row: Row, has_own_name: bool) -> Picture:
+def _picture(row: Row, has_own_name: bool) -> NamedPicture:
     """`filePath` may be a URL that ends in no name. Cameras reuse names, so one may not do."""
     name = row.get("fileName")
     in_deployment = name and f"{row.get('deploymentID')}/{name}"
-    return Picture.named(row.get("filePath"), in_deployment, name if has_own_name else None)
+    return NamedPicture.named(row.get("filePath"), in_deployment, name if has_own_name else None)
 
 
 def _columns(source: Source, observations: dict[str, Row]) -> list[str]:

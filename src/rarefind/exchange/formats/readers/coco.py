@@ -6,8 +6,8 @@ from typing import Any
 from rarefind.exchange.formats.annotations import (
     FRACTIONS,
     Annotation,
+    NamedPicture,
     Outline,
-    Picture,
     Size,
     number,
     pixel_frame,
@@ -31,11 +31,11 @@ def read(source: Source) -> Iterator[Annotation]:
     with source.entry("categories", "an 'id' and a 'name' in each"):
         listed = source.document.get("categories") or ()
         names = {as_text(each["id"]): as_text(each["name"]) for each in listed}
-    pictures: dict[str, tuple[Picture, Size | None]] = {}
+    pictures: dict[str, tuple[NamedPicture, Size | None]] = {}
     repeated = set()
     for index, image in enumerate(source.document["images"]):
         with source.entry(place := f"images[{index}]", "an 'id' and a 'file_name'"):
-            key, picture = as_text(image["id"]), Picture.named(image["file_name"])
+            key, picture = as_text(image["id"]), NamedPicture.named(image["file_name"])
             if key in pictures:
                 repeated.add(key)
             pictures[key] = picture, pixel_frame(image.get("width"), image.get("height"))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from rarefind.errors import InvalidInputError
-from rarefind.exchange.formats.annotations import Annotation, Picture
+from rarefind.exchange.formats.annotations import Annotation, NamedPicture
 from rarefind.exchange.formats.cells import ANSWERS, folded
 from rarefind.exchange.formats.folders import class_of
 from rarefind.exchange.formats.keywords import Keyword, embedded_keywords, sidecar_keywords
@@ -13,7 +13,7 @@ from rarefind.exchange.formats.questions import ALL, Choice, ImportQuestionError
 from rarefind.exchange.formats.source import Source
 from rarefind.exchange.formats.table import some
 
-Tagged = dict[Picture, set[Keyword]]
+Tagged = dict[NamedPicture, set[Keyword]]
 
 _SPLITS = ("train", "training", "val", "valid", "validation", "dev", "test")
 _PLACE_OR_TIME = re.compile(
@@ -97,8 +97,8 @@ def _class_labels(
             yield Annotation(picture, place, *class_of(classes[path]))
 
 
-def _picture(path: Path) -> Picture:
-    return Picture((str(path),), is_file=True)
+def _picture(path: Path) -> NamedPicture:
+    return NamedPicture((str(path),), is_file=True)
 
 
 def _tagged(source: Source, pictures: Sequence[Path]) -> Tagged:
@@ -112,7 +112,7 @@ def _tagged(source: Source, pictures: Sequence[Path]) -> Tagged:
         with source.entry(place := source.relative(sidecar), "to be well-formed XMP"):
             named = [*map(_picture, owners.get(sidecar.with_suffix(""), ()))]
             if keywords := sidecar_keywords(sidecar):
-                for picture in named or [Picture.named(place.rpartition(".")[0])]:
+                for picture in named or [NamedPicture.named(place.rpartition(".")[0])]:
                     tagged.setdefault(picture, set()).update(keywords)
     for path in pictures:
         with source.entry(source.relative(path), "well-formed tags"):

@@ -8,8 +8,8 @@ from typing import Any
 from rarefind.exchange.formats.annotations import (
     FRACTIONS,
     Annotation,
+    NamedPicture,
     Outline,
-    Picture,
     number,
     pixel_frame,
 )
@@ -42,9 +42,9 @@ def read(source: Source) -> Iterator[Annotation]:
                         yield from _results(Annotation(picture, place), work, key == "predictions")
 
 
-def _picture(data: dict[str, Any]) -> Picture:
+def _picture(data: dict[str, Any]) -> NamedPicture:
     texts = (text for text in data.values() if isinstance(text, str))
-    return Picture.named(data.get("image") or next(filter(is_picture_name, texts), None))
+    return NamedPicture.named(data.get("image") or next(filter(is_picture_name, texts), None))
 
 
 def _regions(task: dict[str, Any]) -> list[dict[str, Any]]:

@@ -10,8 +10,8 @@ from typing import Any
 from rarefind.exchange.formats.annotations import (
     FRACTIONS,
     Annotation,
+    NamedPicture,
     Outline,
-    Picture,
     names_by_id,
     number,
 )
@@ -57,7 +57,7 @@ def read(source: Source) -> Iterator[Annotation]:
         else:
             outline, confidence = Outline.of_extent(detection["bbox"], FRACTIONS), "conf"
         found = Annotation(
-            Picture.named(image["file"], seconds=seconds),
+            NamedPicture.named(image["file"], seconds=seconds),
             place,
             (categories or _CATEGORIES).get(category, category),
             outline=outline,

@@ -2,7 +2,13 @@
 
 from collections.abc import Iterator
 
-from rarefind.exchange.formats.annotations import Annotation, Outline, Picture, names_by_id, number
+from rarefind.exchange.formats.annotations import (
+    Annotation,
+    NamedPicture,
+    Outline,
+    names_by_id,
+    number,
+)
 from rarefind.exchange.formats.cells import as_text
 from rarefind.exchange.formats.source import LEAST_FOR_SPECIES, Source
 
@@ -24,7 +30,7 @@ def read(source: Source) -> Iterator[Annotation]:
     for index, entry in enumerate(document["annotations"]):
         place = f"annotations[{index}]"
         with source.entry(place, "an 'img_id', and a category and confidence for each 'bbox'"):
-            picture = Picture.named(entry["img_id"])
+            picture = NamedPicture.named(entry["img_id"])
             keys, scores = entry[f"{prefix}category"], entry[f"{prefix}confidence"]
             boxes = entry.get("bbox", [None] * len(keys))  # A file of dots has none.
             for box, key, score in zip(boxes, map(as_text, keys), scores, strict=True):

@@ -3,7 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rarefind.exchange.formats.annotations import FRACTIONS, Annotation, Outline, Picture, number
+from rarefind.exchange.formats.annotations import (
+    FRACTIONS,
+    Annotation,
+    NamedPicture,
+    Outline,
+    number,
+)
 from rarefind.exchange.formats.cells import as_text
 from rarefind.exchange.formats.source import LEAST_FOR_SPECIES, Source
 
@@ -21,7 +27,7 @@ def read(source: Source) -> Iterator[Annotation]:
     for index, entry in enumerate(source.document["predictions"]):
         place = f"predictions[{index}]"
         with source.entry(place, "a 'filepath', and detections or classes as SpeciesNet has them"):
-            picture = Picture.named(entry["filepath"])
+            picture = NamedPicture.named(entry["filepath"])
             if failures := entry.get("failures"):
                 source.leave_out(
                     place, f"{', '.join(failures).lower()} failed on {picture.name!r}."

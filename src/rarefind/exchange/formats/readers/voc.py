@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from rarefind.exchange.formats.annotations import Annotation, Outline, Picture, pixel_frame
+from rarefind.exchange.formats.annotations import Annotation, NamedPicture, Outline, pixel_frame
 from rarefind.exchange.formats.cells import as_text
 from rarefind.exchange.formats.datasets import PicturesBeside, dataset_folder
 from rarefind.exchange.formats.source import Source
@@ -32,7 +32,9 @@ def read(source: Source) -> Iterator[Annotation]:
     for path in source.files(".xml"):
         with source.entry(place := source.relative(path), "to be well-formed VOC XML"):
             root = fromstring(path.read_bytes())
-            named = Picture.named(root.findtext("path"), root.findtext("filename") or path.stem)
+            named = NamedPicture.named(
+                root.findtext("path"), root.findtext("filename") or path.stem
+            )
             picture = pictures.find(path) or named
             frame = pixel_frame(root.findtext("size/width"), root.findtext("size/height"))
             for thing in root.findall("object"):

@@ -12,8 +12,8 @@ from rarefind.exchange.formats import records
 from rarefind.exchange.formats.annotations import (
     FRACTIONS,
     Annotation,
+    NamedPicture,
     Outline,
-    Picture,
     names_by_id,
     number,
 )
@@ -53,7 +53,7 @@ def read(source: Source) -> Iterator[Annotation]:
                 key, *values = map(number, line.split())
                 outline, confidence = _shape(values, is_pose="kpt_shape" in description)
                 yield Annotation(
-                    picture or Picture.named(path.stem),
+                    picture or NamedPicture.named(path.stem),
                     place,
                     names.get(f"{key:g}", f"{key:g}"),
                     outline=outline,
