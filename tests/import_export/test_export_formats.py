@@ -34,7 +34,11 @@ def fox(photos, survey):
 
 
 def sheet(file):
-    return CalamineWorkbook.from_object(file).get_sheet_by_index(0).to_python()
+    return (
+        CalamineWorkbook.from_object(file)
+        .get_sheet_by_index(0, load_merged_cells=False)
+        .to_python()
+    )
 
 
 def test_a_workbook_has_dates_and_numbers(fox, survey, tmp_path):

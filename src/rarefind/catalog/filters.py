@@ -6,7 +6,7 @@ from datetime import date, datetime
 from typing import Any, TypedDict, cast
 
 from rarefind.catalog.folders import indexed_folder
-from rarefind.catalog.lookup import ImageName, as_list, require_rows
+from rarefind.catalog.lookup import ImageName, as_list, whole_files
 from rarefind.common.arrays import Mask, mask_of
 from rarefind.errors import InvalidInputError, NotFoundError
 from rarefind.media.sources import PathLike
@@ -52,7 +52,7 @@ def checked_filters(store: Store, filters: Filters) -> dict[str, Any]:
             _one_of(columns, column, "metadata column"): list(map(str, as_list(values)))
             for column, values in where.items()
         }
-    if (without := filters.get("without")) is not None and (rows := require_rows(store, without)):
+    if (without := filters.get("without")) is not None and (rows := whole_files(store, without)):
         checked["without"] = store.images.ids(rows)
     if concepts := as_list(filters.get("without_concepts") or []):
         checked["without_concepts"] = [store.searches.require(name).key for name in concepts]

@@ -9,8 +9,8 @@ from rarefind.errors import NotFoundError
 from rarefind.media.sources import PathLike, folder_path
 from rarefind.store import Store
 
-_SEPARATORS = re.escape("/" + os.sep)
-_FIRST_NAME = re.compile(f"[^{_SEPARATORS}]*[{_SEPARATORS}]+")
+SEPARATORS = re.escape("/" + os.sep)
+_FIRST_NAME = re.compile(f"[^{SEPARATORS}]*[{SEPARATORS}]+")
 
 
 def directory_of(path: str) -> str:

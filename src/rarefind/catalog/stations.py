@@ -1,21 +1,19 @@
 """Short names for folders, and the station at which each picture was taken."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from rarefind.catalog.folders import directory_of, picture_roots
+from rarefind.catalog.folders import SEPARATORS, directory_of, picture_roots
 from rarefind.catalog.records import ImageInfo
 from rarefind.errors import InvalidInputError, NotFoundError
 from rarefind.store import Store
 
 STATION_COLUMN = "station"
 
-_SEPARATORS = re.escape("/" + os.sep)
-_LEVEL = re.compile(f"[^{_SEPARATORS}]+")
+_LEVEL = re.compile(f"[^{SEPARATORS}]+")
 
 
 def levels(path: str) -> list[str]:

@@ -33,7 +33,7 @@ MAX_FRAME_PIXELS = 40_000_000
 
 # Without a list, a playlist named .mp4 would have FFmpeg open other files and addresses.
 _OPTIONS = {
-    "format_whitelist": "asf,avi,flv,matroska,mov,mpeg,mpegts,ogg",
+    "format_whitelist": "asf,avi,dv,flv,matroska,mov,mpeg,mpegts,mxf,ogg",
     "protocol_whitelist": "none",
 }
 _THREADS = 3

@@ -15,7 +15,10 @@ _SUFFIXES_OF_FORMAT = {
     "AVIF": ".avif",
     "HEIF": ".heic .heif .hif",
 }
-_CLIPS = ".3gp .asf .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .tlv .webm .wmv"
+_CLIPS = (
+    ".3g2 .3gp .asf .avi .dv .flv .m2t .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .tlv "
+    ".tod .vob .webm .wmv"
+)
 _RAW = (
     ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .gpr .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef "
     ".raf .raw .rw2 .rwl .sr2 .srf .srw .x3f"

@@ -6,7 +6,7 @@ from datetime import datetime
 from rarefind.media.sources import File, open_file
 from rarefind.media.times import camera_time
 
-MAX_SIDECAR_BYTES = 16 << 20
+MAX_SIDECAR_BYTES = 20_000_000
 # Best first. xmp:CreateDate is left out, since editors set it to when they made the file.
 _PROPERTIES = (
     "{http://ns.adobe.com/exif/1.0/}DateTimeOriginal",

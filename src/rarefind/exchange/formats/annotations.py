@@ -23,8 +23,9 @@ class NamedPicture(NamedTuple):
     """The first name is a file at hand, so a copy of an indexed picture counts too."""
 
     @classmethod
-    def named(cls, *names: object, seconds: float | None = None) -> NamedPicture:
-        return cls(tuple(filter(None, map(as_text, names))), seconds=seconds)
+    def named(cls, *names: object, page: Any = None, seconds: Any = None) -> NamedPicture:
+        page, seconds = (None if each is None else number(each) for each in (page, seconds))
+        return cls(tuple(filter(None, map(as_text, names))), page, seconds)
 
     @property
     def name(self) -> str:

@@ -57,6 +57,10 @@ class Frame(NamedTuple):
     probability: float
     by: str | None
 
+    @property
+    def taken(self) -> datetime:
+        return self.medium.taken + timedelta(seconds=self.seconds)
+
 
 class Sighting(NamedTuple):
     concept: str
@@ -163,14 +167,13 @@ class Package:
     ) -> Row:
         best = max(frames, key=lambda frame: (frame.is_marked, frame.probability))
         name = self._scientific_name(concept)
-        end = max(frame.medium.taken + timedelta(seconds=frame.seconds) for frame in frames)
         return {
             "observationID": f"{event}-{medium}" if medium else event,
             "deploymentID": self._deployment[best.medium],
             "mediaID": medium,
             "eventID": event,
-            "eventStart": self._time(frames[0].medium.taken),
-            "eventEnd": self._time(end),
+            "eventStart": self._time(frames[0].taken),
+            "eventEnd": self._time(frames[-1].taken),
             "observationLevel": "media" if medium else "event",
             "observationType": "animal" if name else self._survey.species[concept].lower(),
             "scientificName": name,

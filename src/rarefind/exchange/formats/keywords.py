@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rarefind.exchange.formats.cells import as_text
+from rarefind.media.xmp import MAX_SIDECAR_BYTES
 
 Keyword = tuple[str, ...]
 """A keyword after its ancestors in the hierarchy, if it has any."""
-
-MAX_SIDECAR_BYTES = 50_000_000
 
 _ITEM = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}li"
 _LEVEL_SEPARATORS = {

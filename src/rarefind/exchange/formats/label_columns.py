@@ -23,7 +23,7 @@ CONCEPT_COLUMNS = (
 )
 CONCEPT_LIST_COLUMNS = ("concepts", "labels", "classes", "categories", "tags", "keywords")
 ANSWER_COLUMNS = ("relevant", "mark", "relevance", "answer", "match", "judgement", "judgment")
-VAGUE_ANSWER_COLUMNS = ("label", "value", "present", "presence", "target", "y")
+VAGUE_ANSWER_COLUMNS = ("label", "class", "choice", "value", "present", "presence", "target", "y")
 _NAME_COLUMNS = (*CONCEPT_COLUMNS, *CONCEPT_LIST_COLUMNS)
 KNOWN_COLUMNS = (*_NAME_COLUMNS, *ANSWER_COLUMNS)
 
@@ -41,7 +41,7 @@ _NO_ANSWERS = re.compile(
 # Yes and no about the file or the work on it, and not about what the picture shows.
 _BOOKKEEPING = re.compile(
     r".*(flag|delete|review|check|verif|valid|done|favou?rite|public|keep|exclude|ignore|corrupt"
-    r"|duplicate|flash|train|test|uncertain|unsure).*"
+    r"|duplicate|flash|train|test|uncertain|unsure|dark|problem).*"
 )
 
 
@@ -104,7 +104,7 @@ class _Layout:
             raise self._ask_for_names(found, [])
         if found and self._known_answers is None and not self._chosen_answers:
             for column in self._others:
-                if self._is(_CONFIDENCE, column) and self._holds(column, _fraction):
+                if self._is(_CONFIDENCE, column) and self._holds(column, _number):
                     raise ImportQuestionError(
                         f"Did people give these labels? With the column "
                         f"{self._table.names[column]!r} they look like a model's, which are no "
@@ -120,6 +120,8 @@ class _Layout:
         if chosen := self._chosen_answers:
             return LabelColumns(names, chosen[min(all_names.index(names), len(chosen) - 1)], True)
         if self._known_answers is not None:
+            if self._may_number(self._known_answers, names):
+                self._ask_if_any_says_no([self._known_answers], names)
             return LabelColumns(names, self._known_answers)
         counts = [column for column in self._others if self._is(_COUNT, column)]
         if len(all_names) > 1:
@@ -131,6 +133,12 @@ class _Layout:
             spare = [c for c in self._others if c not in all_names and not self._is(_COUNT, c)]
             self._ask_if_any_says_no([*counts, *spare], names)
         return LabelColumns(names, None)
+
+    def _may_number(self, column: int, names: int) -> bool:
+        """Whether a `label` of 0 and 1 may just number two classes, as in a training set."""
+        pairs = set(zip(self._table.texts(names), self._table.texts(column), strict=True))
+        is_numbering = sorted(text for _, text in pairs) == ["0", "1"] and len(dict(pairs)) == 2
+        return is_numbering and self._stem(column) in CONCEPT_COLUMNS
 
     def _of_concept(self, concept: str, answers: list[int]) -> LabelColumns:
         if self._has_no_answers:
@@ -236,9 +244,8 @@ class _Layout:
         return bool(kind.fullmatch(self._stem(column)))
 
 
-def _fraction(text: str) -> None:
-    if not re.fullmatch(r"\d*[.,]\d+%?|\d+%", text):
-        raise ValueError(text)
+def _number(text: str) -> float:
+    return float(text.removesuffix("%").replace(",", "."))
 
 
 def _whole_count(text: str) -> bool | None:

@@ -6,7 +6,7 @@ from itertools import repeat
 from typing import NamedTuple
 
 from rarefind.exchange.formats import records
-from rarefind.exchange.formats.annotations import Annotation, NamedPicture
+from rarefind.exchange.formats.annotations import Annotation, NamedPicture, number
 from rarefind.exchange.formats.cells import composed, folded
 from rarefind.exchange.formats.questions import Choice, ImportQuestionError
 from rarefind.exchange.formats.source import Source
@@ -16,10 +16,12 @@ from rarefind.exchange.formats.table import (
     PATH_COLUMNS,
     Table,
     is_picture_name,
+    plain_name,
     read_table,
 )
 
 _FOLDER_COLUMNS = ("relativepath", "folder", "directory")
+_STATION = re.compile(r"(station|site|camera|deployment|location)(id|name)?")
 _SUMMARY = re.compile(
     r"((grand|sub) ?)?(totale?s?|totaal|sum|summe|somme|suma|gesamt(ergebnis)?|average|mean)"
     r"( g[eé]n[eé]ral)?(\W+\d.*|\W*)"
@@ -51,8 +53,12 @@ class PictureTable(NamedTuple):
     def of(cls, source: Source, table: Table) -> PictureTable:
         chosen = source.options.get("image_column")
         keys = [table.require(chosen)] if chosen else _key_columns(table)
-        names = zip(*(_references(table, column, keys) for column in keys), strict=True)
-        pages, seconds = _numbers(table, "page"), _numbers(table, "seconds")
+        *others, last = (_references(table, column, keys) for column in keys)
+        names = zip(*others, *_at_stations(table, last), last, strict=True)
+        pages, seconds = (
+            _numbers(table, table.find("page")),
+            _numbers(table, _seconds_column(table)),
+        )
         rows, pictures = [], []
         for row, named, page, second in zip(table.rows, names, pages, seconds, strict=False):
             if not any(named):
@@ -80,10 +86,12 @@ class PictureTable(NamedTuple):
 
 def _key_columns(table: Table) -> list[int]:
     """The columns that name the pictures, the best first."""
-    known = table.find(*IMAGE_COLUMNS, "id"), table.find(*PATH_COLUMNS, "relativepath")
     head = Table(table.path, table.names, table.rows[:20])
     columns = range(len(table.names))
     named = [column for column in columns if any(map(is_picture_name, head.texts(column)))]
+    # Beside the column of files, one such as `absolute_path` may hold only their folder.
+    paths = sorted(map(table.find, (*PATH_COLUMNS, "relativepath")), key=lambda c: c not in named)
+    known = table.find(*IMAGE_COLUMNS, "id"), next((c for c in paths if c is not None), None)
     keys = [column for column in known if column is not None]
     if len(named) == 1 and named[0] not in keys and known[1] is None:
         keys += named
@@ -117,7 +125,29 @@ def _references(table: Table, column: int, keys: list[int]) -> list[str]:
     ]
 
 
-def _numbers(table: Table, name: str) -> Iterator[float | None]:
-    if (column := table.find(name)) is None:
+def _at_stations(table: Table, names: list[str]) -> Iterator[list[str]]:
+    """Cameras reuse file names, and a station is often the folder that tells them apart."""
+    if not any("/" in name or "\\" in name for name in names):
+        for column, title in enumerate(table.names):
+            if _STATION.fullmatch(plain_name(title)):
+                pairs = zip(table.texts(column), names, strict=True)
+                yield [station and name and f"{station}/{name}" for station, name in pairs]
+
+
+def _seconds_column(table: Table) -> int | None:
+    """Exports call it `time`. In other tables that may be the time of day, written as 1430."""
+    time = table.find("time") if table.find("decided_by", "mark") is not None else None
+    is_seconds = time is not None and not any(":" in text for text in table.texts(time))
+    return time if is_seconds else table.find("seconds")
+
+
+def _numbers(table: Table, column: int | None) -> Iterator[float | None]:
+    if column is None:
         return repeat(None)
-    return iter(table.parsed(column, lambda text: float(text.replace(",", ".")), lambda *_: None))
+    return iter(table.parsed(column, _number, lambda *_: None))
+
+
+def _number(text: str) -> float:
+    """Seconds may be written as a player shows them: 1:03.5."""
+    parts = reversed(text.replace(",", ".").split(":"))
+    return sum(number(part) * 60.0**power for power, part in enumerate(parts))

@@ -197,14 +197,20 @@ def sheets(path: Path) -> dict[str, list[Row]]:
     """The rows that hold anything in each visible sheet of a workbook, as text."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    def rows(cells: list[list[Any]]) -> list[Row]:
+    def rows(book: Any, name: str) -> list[Row]:
+        tells_merges = path.suffix.lower() != ".ods"
+        sheet = book.get_sheet_by_name(name, load_merged_cells=tells_merges)
+        cells = sheet.to_python(skip_empty_area=False)
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges if tells_merges else ():
+            for row in cells[top + 1 : bottom + 1]:  # A cell merged downwards speaks for each row.
+                row[left : left + 1] = cells[top][left : left + 1]
         texts = (tuple(map(as_text, row)) for row in cells)
         return [(number, row) for number, row in enumerate(texts, 1) if any(row)]
 
     try:
         with reading(path), CalamineWorkbook.from_path(path) as book:
             return {
-                sheet.name: rows(book.get_sheet_by_name(sheet.name).to_python(False))
+                sheet.name: rows(book, sheet.name)
                 for sheet in book.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible
             }

@@ -18,12 +18,15 @@ from rarefind.store import CATALOG_NAME
 Purpose = Literal["labels", "boxes", "metadata", "log"]
 DEFAULT_CONFIDENCE = 0.2  # MegaDetector 5's own advice
 LEAST_FOR_SPECIES = 0.5  # A classifier always has a best guess. From here on it is the likelier.
+_ARCHIVES = (".zip", ".gz", ".tgz", ".tar", ".7z", ".rar")
 
 
 class Source:
     def __init__(self, path: PathLike, purpose: Purpose, options: ImportOptions) -> None:
         check_options(options)
         self.path = Path(path).expanduser()
+        if self.path.suffix.lower() in _ARCHIVES and self.path.is_file():
+            raise InvalidInputError(f"{self.path} is an archive. Unpack it, and import that.")
         self.purpose, self.options = purpose, options
         self.threshold = DEFAULT_CONFIDENCE
         """The least confidence that the source's detector recommends."""

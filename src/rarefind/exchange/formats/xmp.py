@@ -13,8 +13,7 @@ from defusedxml.minidom import parse
 
 from rarefind.errors import InvalidInputError
 from rarefind.media.sources import open_file, stamp_of
-
-MOST_SIDECAR_BYTES = 20_000_000
+from rarefind.media.xmp import MAX_SIDECAR_BYTES
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -58,8 +57,8 @@ def existing_sidecar(picture: str, *, short: bool) -> bytes | None:
     for stem in (sidecar_name(picture, short=kind)[:-3] for kind in (short, not short)):
         for path in (stem + "xmp", stem + "XMP"):
             if stamp := stamp_of(path):
-                if stamp[0] > MOST_SIDECAR_BYTES:
-                    raise InvalidInputError(f"is larger than {MOST_SIDECAR_BYTES // 10**6} MB")
+                if stamp[0] > MAX_SIDECAR_BYTES:
+                    raise InvalidInputError(f"is larger than {MAX_SIDECAR_BYTES // 10**6} MB")
                 with open_file(path) as file:
                     return file.read()
     return None

@@ -36,7 +36,7 @@ def import_boxes(
     findings = Findings.read(store, source, skip_unknown, min_confidence)
     boxes, detected = _boxes(store, source, findings), findings.detected(source)
     if not boxes and not detected:
-        raise nothing_to_import(source, "box")
+        raise nothing_to_import(source, "boxes")
     columns = as_columns([*detected, *findings.names_as(ANNOTATED, findings.of_people(), source)])
     if preview:
         known = (store.images.boxes(store.images.regions_of(row)) for row in boxes)

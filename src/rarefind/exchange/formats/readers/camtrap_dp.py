@@ -82,7 +82,8 @@ def read(source: Source) -> Iterator[Annotation]:
                 keys = [key for key in burst if (key, _is_machine(row)) not in judged]
                 is_shared = len(burst) > 1
             for key, name in product(keys, _subjects(row, columns)):
-                yield _observed(Annotation(pictures[key], place, name, of_sequence=is_shared), row)
+                picture = pictures[key]._replace(seconds=_seconds_into(media[key], row))
+                yield _observed(Annotation(picture, place, name, of_sequence=is_shared), row)
 
 
 def _rows(source: Source, path: Path) -> dict[str, Row]:
@@ -104,6 +105,14 @@ def _picture(row: Row, has_own_name: bool) -> NamedPicture:
     name = row.get("fileName")
     in_deployment = name and f"{row.get('deploymentID')}/{name}"
     return NamedPicture.named(row.get("filePath"), in_deployment, name if has_own_name else None)
+
+
+def _seconds_into(medium: Row, observation: Row) -> float | None:
+    """Where in a clip an observation starts, unless it is of the whole."""
+    with suppress(KeyError, ValueError):
+        lead = (_time(observation["eventStart"]) - _time(medium["timestamp"])).total_seconds()
+        return lead if lead > 0 else None
+    return None
 
 
 def _columns(source: Source, observations: dict[str, Row]) -> list[str]:

@@ -16,6 +16,7 @@ from rarefind.exchange.formats.cells import as_text
 from rarefind.exchange.formats.source import Source
 
 _NO_SUBJECT = "empty"
+_IN_FILE = ("page", "time")
 _NO_METADATA = ("id", "file_name", "width", "height")
 
 
@@ -35,7 +36,7 @@ def read(source: Source) -> Iterator[Annotation]:
     repeated = set()
     for index, image in enumerate(source.document["images"]):
         with source.entry(place := f"images[{index}]", "an 'id' and a 'file_name'"):
-            key, picture = as_text(image["id"]), NamedPicture.named(image["file_name"])
+            key, picture = as_text(image["id"]), _picture(image)
             if key in pictures:
                 repeated.add(key)
             pictures[key] = picture, pixel_frame(image.get("width"), image.get("height"))
@@ -55,10 +56,17 @@ def read(source: Source) -> Iterator[Annotation]:
                     picture,
                     place,
                     name,
+                    relevant=entry.get("count") != 0,
                     outline=outline,
                     confidence=None if score is None else number(score),
                     of_sequence=bool(entry.get("sequence_level_annotation")) and not outline,
                 )
+
+
+def _picture(image: dict[str, Any]) -> NamedPicture:
+    """rarefind's own export gives a page or a time. Other sets may have text by those names."""
+    page, time = (v if isinstance(v, int | float) else None for v in map(image.get, _IN_FILE))
+    return NamedPicture.named(image["file_name"], page=page, seconds=time)
 
 
 def _outline(entry: dict[str, Any], frame: Size | None) -> Outline | None:

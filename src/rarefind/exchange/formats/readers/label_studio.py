@@ -13,11 +13,15 @@ from rarefind.exchange.formats.annotations import (
     number,
     pixel_frame,
 )
-from rarefind.exchange.formats.cells import names_in
+from rarefind.exchange.formats.cells import as_text, names_in
+from rarefind.exchange.formats.label_columns import KNOWN_COLUMNS
+from rarefind.exchange.formats.questions import ask_for_concept
 from rarefind.exchange.formats.source import Source
-from rarefind.exchange.formats.table import is_picture_name
+from rarefind.exchange.formats.table import is_picture_name, plain_name
 
 _RESULTS = ("annotations", "completions", "predictions")
+_ANSWERS = {"yes": True, "no": False, "true": True, "false": False}
+_UNNAMED = "?"
 
 
 def recognises(source: Source) -> bool:
@@ -30,6 +34,15 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Annotation]:
+    concept = source.options.get("concept")
+    for each in _read(source):
+        is_unnamed = each.name == _UNNAMED
+        if is_unnamed and not concept and source.purpose == "labels":
+            raise ask_for_concept(f"What do the yes and no in {source.path.name} answer for?")
+        yield each._replace(name=concept or "") if is_unnamed else each
+
+
+def _read(source: Source) -> Iterator[Annotation]:
     for index, task in enumerate(source.document):
         with source.entry(place := f"task {index + 1}", "a picture and results as exported"):
             picture = _picture(task.get("data", task))
@@ -67,7 +80,12 @@ def _annotations(
     lists = [item for key, item in value.items() if key == "choices" or key.endswith("labels")]
     names = names_in([*lists, *(path[-1] for path in value.get("taxonomy", ()))])
     for name in names or ([""] if outline else []):
-        yield blank._replace(name=name, outline=outline)
+        if (answer := _ANSWERS.get(name.lower())) is None:
+            yield blank._replace(name=name, outline=outline)
+        else:  # The question's own name says what is answered, unless it is the template's.
+            field = as_text(result.get("from_name"))
+            is_named = field and plain_name(field) not in KNOWN_COLUMNS
+            yield blank._replace(name=field if is_named else _UNNAMED, relevant=answer)
 
 
 def _outline(result: dict[str, Any], value: dict[str, Any]) -> Outline | None:
