@@ -10,5 +10,8 @@ from .indexing.report import IndexReport as IndexReport
 from .indexing.report import Progress as Progress
 from .ranking.counts import Accuracy as Accuracy
 from .ranking.counts import Remaining as Remaining
+from .results.overview import Group as Group
 from .results.results import Hit as Hit
+from .results.sorted import Guess as Guess
 from .search import Search as Search
+from .sorting import Sorting as Sorting

@@ -19,12 +19,21 @@ from rarefind.store.searches import now
 
 MOST_FILTER_VALUES = 500
 COVERS = 3
+TYPICAL = 5
 
 
 @dataclass(frozen=True)
 class Page:
     results: list[pages.Stack]
     progress: pages.SearchProgress | None
+
+
+@dataclass(frozen=True)
+class GroupInfo:
+    images: int
+    """In a large collection, an estimate."""
+    typical: list[str]
+    """The ids of its cover and of a few more."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +120,23 @@ class Browser:
 
     def count(self, filters: Filters) -> int:
         return int(self._searchers.current.allowed(checked_filters(self._store, filters)).sum())
+
+    def groups(self, count: int, filters: Filters) -> list[GroupInfo]:
+        """`Collection.overview` without looking at every image of a large collection."""
+        overview = self._searchers.current.overview(count, checked_filters(self._store, filters))
+        groups = (
+            GroupInfo(size, self._store.images.ids(overview.typical(number, TYPICAL)))
+            for number, size in enumerate(overview.sizes)
+        )
+        return sorted(groups, key=lambda each: -each.images)
+
+    def group(
+        self, groups: int, filters: Filters, cover: str, start: int, count: int
+    ) -> list[ImageInfo]:
+        """Some images of the group that holds `cover`, the most typical first."""
+        searcher, (row,) = self._searchers.current, lookup.require_ids(self._store, [cover])
+        rows = searcher.overview(groups, checked_filters(self._store, filters)).group_of(row)
+        return describe(self._store, searcher.events, rows[start : start + count])
 
     def page(
         self,
@@ -208,7 +234,7 @@ class Browser:
 
     def undo(self, key: str, undone: str, action: str) -> None:
         """Take back whatever is still as the action `undone` of `Search.mark` left it."""
-        self._store.marks.undo(self._store.searches.require(key).key, undone, action, now())
+        self._store.marks.undo({self._store.searches.require(key).key}, undone, action, now())
 
     def left_by(self, key: str, action: str) -> list[Kept]:
         ids = self._store.images.ids(self._store.marks.left_by(action))

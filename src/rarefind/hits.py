@@ -19,13 +19,13 @@ MOST_THUMBNAILS = 48
 _THUMBNAIL_SIDE = 160
 
 
-class Hits(list[Hit]):
+class Hits[Kind: Hit = Hit](list[Kind]):
     """Hits, best first. They convert to tables, and a notebook shows them as thumbnails."""
 
     @overload
-    def __getitem__(self, index: SupportsIndex) -> Hit: ...
+    def __getitem__(self, index: SupportsIndex) -> Kind: ...
     @overload
-    def __getitem__(self, index: slice) -> Hits: ...
+    def __getitem__(self, index: slice) -> Hits[Kind]: ...
     def __getitem__(self, index: Any) -> Any:
         items = super().__getitem__(index)
         return Hits(items) if isinstance(index, slice) else items

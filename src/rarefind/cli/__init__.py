@@ -17,6 +17,7 @@ from rarefind.cli import (
     learning,
     searching,
     serve,
+    sorting,
 )
 from rarefind.cli.common import say
 from rarefind.errors import RarefindError
@@ -38,6 +39,9 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         ending.audit,
         ending.cutoff,
         searching.concepts,
+        sorting.overview,
+        sorting.sort,
+        sorting.label,
         learning.learn,
         evaluate.evaluate,
     ],

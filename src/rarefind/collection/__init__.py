@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from rarefind.browsing import Browser
 from rarefind.catalog import records
 from rarefind.catalog.encoder import RecordedEncoder
-from rarefind.catalog.filters import Filters
+from rarefind.catalog.filters import Filters, checked_filters
 from rarefind.catalog.lookup import as_list
 from rarefind.collection.clocks import ClockMethods
 from rarefind.collection.exports import ExportMethods
@@ -22,9 +22,11 @@ from rarefind.hits import Hits
 from rarefind.indexing.examples import ExampleLike
 from rarefind.learning import run as learning
 from rarefind.media.sources import PathLike
+from rarefind.results.overview import Group, groups_of
 from rarefind.results.searcher import SearcherManager
 from rarefind.results.tags import tag
 from rarefind.search import Search, new_record
+from rarefind.sorting import Classes, Sorting
 from rarefind.store import CATALOG_NAME, SearchRecord, Store
 
 if TYPE_CHECKING:
@@ -121,6 +123,28 @@ class Collection(ImageMethods, ImportMethods, ExportMethods, ClockMethods):
 
     def _search(self, record: SearchRecord) -> Search:
         return Search(self._searchers, self._encoder, record)
+
+    # Sorting everything
+
+    def sort(self, classes: Classes, name: str = "classes") -> Sorting:
+        """Share out every image among some classes. If the sorting exists, it gains the new ones.
+
+        A class is a name, or in a mapping it has a description or a vector too. An existing
+        concept of that name becomes the class.
+        """
+        return Sorting.make(self._searchers, self._encoder, name, classes)
+
+    def sorting(self, name: str) -> Sorting:
+        """Reopen a sorting by its name, or by its `key`."""
+        return Sorting(self._searchers, self._encoder, self._store.sortings.require(name).key)
+
+    def sortings(self) -> list[Sorting]:
+        return [self.sorting(each.key) for each in self._store.sortings.all()]
+
+    def overview(self, count: int = 40, **filters: Unpack[Filters]) -> list[Group]:
+        """Groups of like images, largest first. A small, odd group counts as much as any."""
+        overview = self._searchers.current.overview(count, checked_filters(self._store, filters))
+        return groups_of(self._store, overview)
 
     # Learning and reuse
 

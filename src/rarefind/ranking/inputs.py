@@ -65,6 +65,9 @@ class MarkSet:
         return np.isin(self.rows, list(self.drawn))
 
 
+NO_MARKS = MarkSet(np.empty(0, np.int64), np.empty(0, bool), np.empty(0, object), {}, {}, {})
+
+
 def read_query(store: Store, corpus: Corpus, search: SearchRecord) -> Query:
     """A vector that the user gave counts as a text or as an example, whichever it is like."""
     count, dimensions = corpus.snapshot.vectors.shape

@@ -19,7 +19,7 @@ from rarefind.retrieval.corpus import Corpus
 from rarefind.retrieval.scores import ImageScores
 from rarefind.retrieval.shortlist import FIRST_DEPTH, Shortlist
 from rarefind.store import SearchRecord, Store
-from rarefind.store.draws import Audit, Draws
+from rarefind.store.draws import Audit
 from rarefind.store.searches import DEFAULT_ESTIMATOR, Cutoff
 
 ESTIMATORS = (DEFAULT_ESTIMATOR, PUBLISHED_ESTIMATOR)
@@ -33,7 +33,7 @@ class Ranking:
             read_query(store, corpus, search),
             read_marks(store, corpus, search),
         )
-        self.audits = Draws(store.database).audits(search.key)
+        self.audits = store.draws.audits(search.key)
         prior = partial(corpus.priors.of, self.query.text, own_key=search.key)
         self.training = gather_training(corpus, self.query, self.marks, prior)
         scanned: list[Shortlist] = []

@@ -9,7 +9,7 @@ from rarefind.errors import InvalidInputError
 from rarefind.ranking.audit import audit_chances, draw
 from rarefind.ranking.counts import Accuracy
 from rarefind.results.results import Results, checked_count
-from rarefind.store.draws import Audit, Draws
+from rarefind.store.draws import Audit
 from rarefind.store.searches import now
 
 MOST_DRAWS = 10_000
@@ -71,4 +71,4 @@ def start_audit(results: Results, count: int, seed: int | None) -> None:
         "lowest_chance": float(chances.min()),
     }
     by_row = dict(zip(ranked.rows[drawn].tolist(), chances[drawn].tolist(), strict=True))
-    Draws(results.store.database).add(results.search.key, by_row, details)
+    results.store.draws.add(results.search.key, by_row, details)

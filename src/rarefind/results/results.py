@@ -1,5 +1,6 @@
 """A ranking as one request sees it: through its filters, and at its cutoff."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -7,13 +8,14 @@ from numbers import Integral
 import numpy as np
 
 from rarefind.catalog.events import Events
-from rarefind.common.arrays import Doubles, Mask, RowsLike, mask_of
+from rarefind.common.arrays import Doubles, Mask, Rows, RowsLike, mask_of
 from rarefind.errors import InvalidInputError
 from rarefind.ranking import suggestions
 from rarefind.ranking.counts import Accuracy, Remaining
+from rarefind.ranking.inputs import NO_MARKS, MarkSet
 from rarefind.ranking.ranking import Ranking
 from rarefind.ranking.score_sample import Histogram, ScoreSample, sample_scores
-from rarefind.retrieval.corpus import NO_REGION
+from rarefind.retrieval.corpus import NO_REGION, Corpus
 from rarefind.retrieval.scores import Scored
 from rarefind.retrieval.shortlist import Shortlist
 from rarefind.store import Box, SearchRecord, Store
@@ -52,6 +54,8 @@ class Results:
     """The present images that pass the filters."""
     folder: str | None
     """An image with several files is shown by the one in here."""
+    sorted_here: Callable[[], Rows] | None = None
+    """For a class of a sorting without a cutoff of its own: the images that it is given."""
 
     def among(self, rows: RowsLike) -> Results:
         return replace(self, allowed=self.allowed & mask_of(rows, len(self.allowed)))
@@ -77,6 +81,8 @@ class Results:
 
     @cached_property
     def matches(self) -> Scored:
+        if self.sorted_here:
+            return self.matches_given(self.ranking.scores.of(self.sorted_here()))
         return self.matches_given(self._unmarked.reaching(self.cutoff))
 
     def matches_given(self, reaching: Scored) -> Scored:
@@ -135,33 +141,11 @@ class Results:
         return order[firsts][kept], counts[kept]
 
     def hits(self, scored: Scored, probabilities: Doubles | None = None) -> list[Hit]:
-        """The one place where ranked rows become ids."""
-        store, marks, rows = self.store, self.ranking.marks, scored.rows.tolist()
-        regions = np.unique(scored.regions[scored.regions != NO_REGION])
-        boxes = dict(zip(regions.tolist(), store.images.boxes(regions), strict=True))
-        drawn = {row: own[0] for row, own in marks.boxes.items()}
-        close_ups = self.ranking.corpus.contents.close_up_boxes(scored.rows)
-        places = store.images.places(rows)
-        return list(
-            map(
-                Hit,
-                store.images.ids(rows),
-                store.files.paths(rows, self.folder),
-                scored.scores.tolist(),
-                (self._probabilities(scored) if probabilities is None else probabilities).tolist(),
-                map(marks.by_row.get, rows),
-                map(
-                    drawn.get,
-                    rows,
-                    map(boxes.get, scored.regions.tolist(), close_ups, strict=True),
-                    strict=True,
-                ),
-                (marks.boxes.get(row, ()) for row in rows),
-                map(marks.authors.get, rows),
-                (page for page, _ in places),
-                (seconds for _, seconds in places),
-                strict=True,
-            )
+        if probabilities is None:
+            probabilities = self._probabilities(scored)
+        ranking = self.ranking
+        return as_hits(
+            self.store, ranking.corpus, self.folder, scored, probabilities, ranking.marks
         )
 
     def _probabilities(self, scored: Scored) -> Doubles:
@@ -199,6 +183,35 @@ class Results:
     def _score_sample(self) -> ScoreSample:
         is_unfiltered = self._by_default is self.ranking.unmarked
         return self.ranking.score_sample if is_unfiltered else sample_scores(self._by_default)
+
+
+def as_hits(
+    store: Store,
+    corpus: Corpus,
+    folder: str | None,
+    scored: Scored,
+    probabilities: Doubles,
+    marks: MarkSet = NO_MARKS,
+) -> list[Hit]:
+    """The one place where ranked rows become ids."""
+    rows, regions = scored.rows.tolist(), np.unique(scored.regions[scored.regions != NO_REGION])
+    boxes = dict(zip(regions.tolist(), store.images.boxes(regions), strict=True))
+    close_ups = corpus.contents.close_up_boxes(scored.rows)
+    scoring = map(boxes.get, scored.regions.tolist(), close_ups, strict=True)
+    drawn, places = [marks.boxes.get(row, ()) for row in rows], store.images.places(rows)
+    columns = (
+        store.images.ids(rows),
+        store.files.paths(rows, folder),
+        scored.scores.tolist(),
+        probabilities.tolist(),
+        map(marks.by_row.get, rows),
+        (own[0] if own else box for own, box in zip(drawn, scoring, strict=True)),
+        drawn,
+        map(marks.authors.get, rows),
+        (page for page, _ in places),
+        (seconds for _, seconds in places),
+    )
+    return list(map(Hit, *columns, strict=True))
 
 
 def checked_count(count: int) -> int:

@@ -5,19 +5,22 @@ All that is kept in memory hangs on a `Searcher`, so none of it can outlive its 
 
 import json
 import threading
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from rarefind.catalog.events import Events
 from rarefind.catalog.filters import passing_rows
-from rarefind.common.arrays import Mask, mask_of
+from rarefind.common.arrays import Mask, Rows, mask_of
 from rarefind.common.memo import Memo
 from rarefind.estimators.feedback.learned import LearnedModel
+from rarefind.ranking.classes import ClassRanking
 from rarefind.ranking.ranking import Ranking
-from rarefind.results.results import Results
+from rarefind.results.overview import Overview
+from rarefind.results.results import Results, checked_count
+from rarefind.results.sorted import Sorted
 from rarefind.retrieval.corpus import Corpus, may_need_index
 from rarefind.store import SearchRecord, Snapshot, Store
-from rarefind.store.draws import Draws
+from rarefind.store.sortings import SortingRecord
 
 _SEARCHES_KEPT = 8
 _FILTERS_KEPT = 24
@@ -32,7 +35,7 @@ class Searcher:
         """Until it is first asked for, an earlier version's."""
         self._preparing = threading.Lock()
         self._rankings, self._results = Memo(_SEARCHES_KEPT), Memo(_SEARCHES_KEPT)
-        self._masks = Memo(_FILTERS_KEPT)
+        self._masks, self._overviews = Memo(_FILTERS_KEPT), Memo(2)
 
     @cached_property
     def ids(self) -> list[str]:
@@ -62,10 +65,49 @@ class Searcher:
         def filtered() -> Results:
             ranking = self._rankings.get(search.key, fit, (marks, search.estimator))
             allowed, folder = self.allowed(filters), filters.get("folder")
-            return Results(self.store, search, ranking, self.events, allowed, folder)
+            sorting = self._deciding(search)
+            given = sorting and partial(self._sorted_into, sorting, search.key)
+            return Results(self.store, search, ranking, self.events, allowed, folder, given)
 
         stamp = search.name, self._state(search), [*map(self._state, others)]
         return self._results.get((search.key, json.dumps(filters)), filtered, stamp)
+
+    def sorted(self, sorting: SortingRecord, filters: dict[str, Any]) -> Sorted:
+        """Likewise for all the classes of a sorting."""
+
+        def filtered() -> Sorted:
+            ranking, allowed = self._class_ranking(sorting), self.allowed(filters)
+            best = partial(self._best_rows, filters)
+            return Sorted(self.store, ranking, self.events, allowed, filters.get("folder"), best)
+
+        stamp = self._sorting_state(sorting), [*map(self._state, self._excluded(filters))]
+        return self._results.get((sorting.key, json.dumps(filters)), filtered, stamp)
+
+    def overview(self, count: int, filters: dict[str, Any]) -> Overview:
+        def group() -> Overview:
+            return Overview(self.corpus, self.allowed(filters), checked_count(count))
+
+        stamp = [*map(self._state, self._excluded(filters))]
+        return self._overviews.get((count, json.dumps(filters)), group, stamp)
+
+    def _class_ranking(self, sorting: SortingRecord) -> ClassRanking:
+        fit = partial(ClassRanking, self.store, self.corpus, sorting)
+        return self._rankings.get(sorting.key, fit, self._sorting_state(sorting))
+
+    def _sorted_into(self, sorting: SortingRecord, key: str) -> Rows:
+        return self._class_ranking(sorting).rows_of(key)
+
+    def _best_rows(self, filters: dict[str, Any], search: SearchRecord, count: int) -> Rows:
+        return self.results(search, filters).top(count, unmarked=True).rows
+
+    def _deciding(self, search: SearchRecord) -> SortingRecord | None:
+        """The sorting that decides a concept's matches, unless a person has chosen its cutoff."""
+        is_free = search.deleted or search.cutoff or search.wanted_recall
+        return None if is_free else self.store.sortings.of_concept(search.key)
+
+    def _sorting_state(self, sorting: SortingRecord | None) -> object:
+        classes = self.store.sortings.classes(sorting) if sorting else []
+        return [(each.key, each.name, self.store.marks.last_number(each.key)) for each in classes]
 
     def allowed(self, filters: dict[str, Any]) -> Mask:
         """The present images that pass checked filters."""
@@ -88,12 +130,11 @@ class Searcher:
 
     def _state(self, search: SearchRecord) -> object:
         """Changes whenever the search's matches may."""
-        return self._last_numbers(search), search.estimator, search.cutoff, search.wanted_recall
+        choices = search.estimator, search.cutoff, search.wanted_recall
+        return self._last_numbers(search), choices, self._sorting_state(self._deciding(search))
 
     def _last_numbers(self, search: SearchRecord) -> tuple[int, int]:
-        return self.store.marks.last_number(search.key), Draws(self.store.database).last_number(
-            search.key
-        )
+        return self.store.marks.last_number(search.key), self.store.draws.last_number(search.key)
 
 
 class SearcherManager:

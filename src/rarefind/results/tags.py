@@ -31,6 +31,11 @@ class _Tagger:
 
 def tag(concepts: Sequence[Results], map_shards: MapShards) -> list[Scored]:
     """Each concept's matches. All are from one `Searcher`."""
+    found = iter(_reaching([each for each in concepts if not each.sorted_here], map_shards))
+    return [each.matches if each.sorted_here else next(found) for each in concepts]
+
+
+def _reaching(concepts: Sequence[Results], map_shards: MapShards) -> list[Scored]:
     if not concepts:
         return []
     corpus = concepts[0].ranking.corpus

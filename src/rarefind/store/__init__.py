@@ -8,6 +8,7 @@ from rarefind.errors import NotFoundError, StorageError, UnwritableError
 from rarefind.store.cache import Cache
 from rarefind.store.database import Database, storage_error
 from rarefind.store.disk import refuse_network_drive
+from rarefind.store.draws import Draws
 from rarefind.store.files import FileRecord, Files
 from rarefind.store.folders import Folders
 from rarefind.store.images import Box, ImageRecord, Images, Snapshot
@@ -20,6 +21,7 @@ from rarefind.store.read_only import ReadOnlyDatabase
 from rarefind.store.searches import Example, Searches, SearchRecord
 from rarefind.store.settings import Settings
 from rarefind.store.sketches import GreySketches
+from rarefind.store.sortings import Sortings
 from rarefind.store.vectors import Vectors
 from rarefind.store.views import Views
 
@@ -65,7 +67,9 @@ class Store:
         self.folders = Folders(self.database)
         self.metadata = Metadata(self.database, self.settings)
         self.searches = Searches(self.database)
+        self.sortings = Sortings(self.settings, self.searches)
         self.marks = Marks(self.database)
+        self.draws = Draws(self.database)
         self.imports = Imports(self.database, self.settings, self.marks, self.metadata)
         self.models = Models(self.database, self.settings)
         self.cache = Cache(folder / "cache")

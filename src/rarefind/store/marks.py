@@ -3,12 +3,12 @@
 import functools
 import itertools
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from rarefind.common.arrays import Floats
+from rarefind.common.arrays import Floats, Rows
 from rarefind.store.database import Database
 from rarefind.store.images import Box
 from rarefind.store.vectors import from_blob, to_blob
@@ -60,42 +60,46 @@ class Marks:
             )
 
     def append_once(self, key: str, marks: Sequence[Mark], seen: Mapping[int, str] | None) -> None:
-        """Store the marks of the action `key`, which share a search and an origin, only once.
+        """Store the marks of the action `key`, which share an origin, only once.
 
-        `seen` has the version of each mark that its user saw. An image that has changed since
-        keeps its mark, and is recorded for `left_by`.
+        `seen` has the version of each mark that its user saw, if they are of one search. An image
+        that has changed since keeps its mark, and is recorded for `left_by`.
         """
         with self._database.writing():
             if self._batch(key) is not None:
                 return
             unseen = {} if seen is None else self._unseen(marks, seen)
-            batch = self._new_batch(marks[0].origin, key, left=unseen)
+            batch, taken = self._new_batch(marks[0].origin, key, left=unseen), []
             for mark in (mark._replace(batch=batch) for mark in marks):
                 if (other := unseen.get(mark.image)) is None:
-                    self.append([mark])
+                    taken.append(mark)
                 elif other.relevant == mark.relevant:
                     # It goes beneath the other, whose undo must not take both answers away.
-                    self.append([mark, other._replace(time=mark.time)])
+                    taken += mark, other._replace(time=mark.time)
+            self.append(taken)
 
-    def undo(self, search: str, key: str, undo_key: str, time: str) -> None:
+    def undo(self, searches: Container[str], key: str, undo_key: str, time: str) -> None:
         """Take back the action `key` where nobody has answered since, as the action `undo_key`.
 
         What it replaced comes back in its own batch, and so with its author and origin.
         """
         with self._database.writing():
             undone = self._batch(key)
-            # `AND batch` lets SQLite use the partial index.
-            made = self._marks("batch = ? AND batch AND search = ?", undone, search)
-            if not made or self._batch(undo_key) is not None:
+            made = self._marks("batch = ? AND batch", undone)  # The second test finds the index.
+            own = {mark[:2]: mark for mark in made if mark.search in searches}
+            if not own or self._batch(undo_key) is not None:
                 return
-            own = {mark.image: mark for mark in made}
-            left = {row for row in own if self._history(search, row)[-1].batch != undone}
+            histories = {place: self._history(*place) for place in sorted(own)}
+            left = {each[-1].image for each in histories.values() if each[-1].batch != undone}
             batch = self._new_batch("results", undo_key, undoes=undone, left=left)
             gone = set(self._database.integers("SELECT undoes FROM batches WHERE undoes").tolist())
-            for row in sorted(own.keys() - left):
-                earlier = [mark for mark in self._history(search, row) if mark.batch not in gone]
-                withdrawal = Mark(search, row, None, own[row].author, time, batch=batch)
-                self.append([earlier[-1]._replace(time=time) if earlier else withdrawal])
+
+            def before(place: tuple[str, int]) -> Mark:
+                earlier = [mark for mark in histories[place] if mark.batch not in gone]
+                withdrawal = Mark(*place, None, own[place].author, time, batch=batch)
+                return earlier[-1]._replace(time=time) if earlier else withdrawal
+
+            self.append(before(place) for place in histories if place[1] not in left)
 
     def left_by(self, key: str) -> list[int]:
         """The images that an action did not change, because someone else had."""
@@ -105,6 +109,16 @@ class Marks:
     def current(self, search: str) -> list[Mark]:
         """The marks that count in one search, oldest first."""
         return self._current("search = ?", search)
+
+    def answers(self, search: str) -> tuple[Rows, Rows]:
+        """The images that are marked yes in one search, and no: far quicker than `current`."""
+        coded = self._database.integers(
+            """SELECT 2 * image + relevant FROM
+                   (SELECT image, relevant, max(number) FROM marks WHERE search = ? GROUP BY image)
+               WHERE relevant IS NOT NULL""",
+            search,
+        )
+        return coded[coded % 2 == 1] // 2, coded[coded % 2 == 0] // 2
 
     def last_number(self, search: str | None = None) -> int:
         """Rises with every mark in the log, or in one search."""

@@ -59,6 +59,15 @@ class Scorer(Protocol):
     def linear_proxy(self) -> LinearProxy | None: ...
 
 
+def text_deviations(points: Points, directions: ByView) -> Floats:
+    """A text's, or a row for each of several: the mean over the views that a point has."""
+    views = [view for view in directions if view in points.lengths]
+    sums = np.sum([directions[view] @ points.centred.vectors[view].T for view in views], axis=0)
+    counts = np.sum([points.lengths[view] > 0 for view in views], axis=0, dtype=np.float32)
+    means: Floats = sums / np.maximum(counts, 1)
+    return means
+
+
 def text_prior(deviations: Floats) -> Floats:
     """Rises with an image's cosine to the text: 0 for an average image, about 0.2 for a hit."""
 
@@ -118,13 +127,9 @@ class Model:
         return self._sameness(Comparison.of(points, self.duals).likeness) > 0
 
     def text_scores(self, points: Points) -> Floats:
-        """By the mean of the text's deviations in the views that a point has."""
-        views = [view for view in self.directions if view in points.lengths]
-        if not views:
+        if self.directions.keys().isdisjoint(points.lengths):
             return np.zeros(len(points), np.float32)
-        deviations = np.sum([points.centred.vectors[v] @ self.directions[v] for v in views], axis=0)
-        counts = np.sum([points.lengths[view] > 0 for view in views], axis=0, dtype=np.float32)
-        return text_prior(deviations / np.maximum(counts, 1))
+        return text_prior(text_deviations(points, self.directions))
 
     def emphasised(self, points: Points, kernel_sums: Floats) -> Floats:
         scores = self.text_scores(points) + self.spaces.emphasis(points.lengths) * kernel_sums

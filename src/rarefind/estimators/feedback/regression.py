@@ -12,13 +12,13 @@ import numpy as np
 
 from rarefind.common.arrays import Doubles, Floats, Mask, Rows, balanced_places, highest
 from rarefind.estimators.feedback.model import Model
+from rarefind.estimators.feedback.solving import links_between, solve
 from rarefind.estimators.feedback.views import Points
 from rarefind.estimators.feedback.weighing import change_trust, weigh_views
 from rarefind.estimators.kernel import unit_rows
 from rarefind.estimators.moments import row_blocks
 
 NOISE = 0.7
-NOISE_FACTORS = np.array([0.25, 0.5, 1, 2, 4])
 MOST_ANCHORS = 256
 """It bounds a round's time. For 2,500 marks, four times as many gain under 0.01 of precision."""
 MOST_POINTS_WEIGHED = 128
@@ -153,17 +153,9 @@ def regress(prior: Model, training: TrainingSet) -> Posterior:
     residuals = training.relevant.astype(np.float64) - _fitted(prior, points)
     anchors = _anchor_rows(training)
     duals = prior.spaces.duals(points[anchors])
-    links = np.empty((len(points), len(anchors)), np.float32)
-    for block in row_blocks(*links.shape):
-        links[block] = prior.spaces.kernel(points[block], duals)
-    gram = links[anchors].astype(np.float64)
-    if not len(points):
-        weights, precision, leverage = residuals, gram, residuals
-    elif len(anchors) == len(points):
-        weights, precision, leverage = _exact(gram, residuals, training.noise())
-    else:
-        weights, precision, leverage = _projected(gram, links, residuals, training.noise())
-    model = prior.extended(points[anchors], duals, weights, training.known[anchors])
+    links = links_between(prior.spaces.kernel, points, duals)
+    weights, precision, leverage, _ = solve(links, anchors, residuals[:, None], training.noise())
+    model = prior.extended(points[anchors], duals, weights[:, 0], training.known[anchors])
     own = slice(len(prior.weights), len(model.weights))
     return Posterior(model, own, precision, training, leverage, links)
 
@@ -171,49 +163,6 @@ def regress(prior: Model, training: TrainingSet) -> Posterior:
 def _fitted(model: Model, points: Points) -> Doubles:
     blocks = row_blocks(len(points), len(model.weights))
     return np.concatenate([np.zeros(0), *(model.fitted(points[block]) for block in blocks)])
-
-
-def _exact(gram: Doubles, residuals: Doubles, noise: Doubles) -> tuple[Doubles, Doubles, Doubles]:
-    """The anchors' weights, G, and the leverages, where every point is an anchor."""
-    scale = noise**-0.5
-    values, vectors = np.linalg.eigh(gram * np.outer(scale, scale))
-    vectors *= scale[:, None]
-    inverses = 1 / (values[:, None] + NOISE_FACTORS)
-    errors = vectors @ (inverses * (residuals @ vectors)[:, None]) / (vectors**2 @ inverses)
-    factor = _noise_factor(errors)
-    precision = (vectors / (values + factor)) @ vectors.T
-    return precision @ residuals, precision, 1 - np.diag(precision) * noise * factor
-
-
-def _projected(
-    gram: Doubles, links: Floats, residuals: Doubles, noise: Doubles
-) -> tuple[Doubles, Doubles, Doubles]:
-    """Likewise by ridge regression on the span of the anchors (Rasmussen and Williams, 8.3.4).
-
-    `links` is the kernel between each point and each anchor.
-    """
-    scale = (noise**-0.5).astype(np.float32)
-    scaled = links * scale[:, None]
-    # A basis of the span that is orthonormal under the kernel and orthogonal on the points.
-    root = np.linalg.inv(np.linalg.cholesky(gram + 1e-2 * np.eye(len(gram))))
-    values, turn = np.linalg.eigh(root @ (scaled.T @ scaled) @ root.T)
-    basis = root.T @ turn
-    features, values = scaled @ basis.astype(np.float32), values.clip(0)
-    targets = residuals.astype(np.float32) * scale
-    moments, squares = targets @ features, features**2
-    inverses = (1 / (values[:, None] + NOISE_FACTORS)).astype(np.float32)
-    misses = targets[:, None] - features @ (inverses * moments[:, None])
-    shrinkage = 1 / (values + _noise_factor(misses / (1 - squares @ inverses) / scale[:, None]))
-    precision = (basis * (values * shrinkage)) @ basis.T
-    return basis @ (shrinkage * moments), precision, squares @ shrinkage.astype(np.float32)
-
-
-def _noise_factor(errors: Doubles) -> float:
-    """From the leave-one-out errors under each of NOISE_FACTORS: slips and vague concepts raise
-    the noise, and clean marks lower it."""
-    likelihood = -len(errors) / 2 * np.log((errors**2).sum(axis=0) + 1e-12)
-    weights = np.exp(likelihood - likelihood.max())
-    return float(np.exp(np.average(np.log(NOISE_FACTORS), weights=weights)))
 
 
 def _anchor_rows(training: TrainingSet) -> Rows:

@@ -209,6 +209,10 @@ class Spaces:
         scale = reciprocal(reduce(np.add, held.values()))
         return {view: each * scale for view, each in held.items()}
 
+    def cosines(self, points: Points, duals: Points) -> Floats:
+        comparison = Comparison.of(points, duals)
+        return comparison.weighted(comparison.cosines, self)
+
     def kernel(self, points: Points, duals: Points) -> Floats:
         comparison = Comparison.of(points, duals)
         return comparison.weighted(comparison.kernels(), self)

@@ -82,13 +82,18 @@ def table_parts(selections: Sequence[Selection]) -> Iterator[pa.Table]:
 
 
 def image_parts(
-    store: Store, events: Events, rows: Rows, paths: Sequence[str | None]
+    store: Store,
+    events: Events,
+    rows: Rows,
+    paths: Sequence[str | None],
+    more: Columns | None = None,
 ) -> Iterator[pa.Table]:
-    """A table of images apart from any concept. `rows` are in rising order."""
+    """A table of images apart from any concept. `rows` are in rising order, as are `more`."""
     facts = _Facts(store, events, rows)
     for part in parts_of(len(rows)):
         own, metadata = facts.of(rows[part])
         names = {"id": text_column(store.images.ids(rows[part])), "path": text_column(paths[part])}
+        names |= {name: column[part] for name, column in (more or {}).items()}
         yield _with_metadata(names | {"folder": _folders(names["path"])} | own, metadata)
 
 

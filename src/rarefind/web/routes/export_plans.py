@@ -134,7 +134,7 @@ class SurveyQuestions(schemas.Reply):
     """Each needs a scientific name."""
 
 
-def _kept(server: Server, plan: Plan) -> dict[str, Any]:
+def kept(server: Server, plan: Plan) -> dict[str, Any]:
     """Keep a plan for later, and say what it holds."""
     report = plan.export().report
     server.export_plans.get(key := secrets.token_hex(8), lambda: plan)
@@ -153,7 +153,7 @@ def plan_export(server: Server, photos: Photos, wanted: NewExport) -> PlannedExp
     answers = answers_in(selections)
     is_mixed = len(selections) > 1 or answers.no > 0
     export = partial(concepts_export, selections, wanted.format, by_class=is_mixed)
-    return PlannedExport(**_kept(server, Plan(_name(selections), export)), **asdict(answers))
+    return PlannedExport(**kept(server, Plan(_name(selections), export)), **asdict(answers))
 
 
 @router.post("/detections", status_code=201)
@@ -163,7 +163,7 @@ def plan_detections(server: Server, photos: Photos, wanted: NewDetections) -> Pl
     selections = wanted.selections(photos, planner)
     export = planner.detections(selections, wanted.format, wanted.survey, **grouping)
     name = f"{_name(selections)} detections".removeprefix("concepts ")
-    return PlannedDetections(**_kept(server, Plan(name, lambda: export)))
+    return PlannedDetections(**kept(server, Plan(name, lambda: export)))
 
 
 @router.post("/survey-questions")
@@ -182,4 +182,4 @@ def plan_all_but(server: Server, photos: Photos, wanted: NewAllBut) -> PlannedAl
     """Plan an export of every picture but those that may show some concepts."""
     filters = wanted.filters.checked(photos)
     export = photos.planner().all_but(wanted.concepts, filters, wanted.doubt, wanted.format)
-    return PlannedAllBut(**_kept(server, Plan("pictures", export)))
+    return PlannedAllBut(**kept(server, Plan("pictures", export)))

@@ -25,6 +25,12 @@ const GROUPS = {
     ["F", "Filters"],
     ["1–7", "Views"],
   ],
+  Sorting: [
+    ["1–9 A B …", "To that class"],
+    ["0", "None of these"],
+    ["C", "Choose one class or several"],
+    ["X", "Confirm the screen"],
+  ],
   Concept: [
     ["S", "Save or rename"],
     ["E", "Export"],

@@ -10,6 +10,7 @@ import { browsePage } from "./pages/browse.js";
 import { collectionPage } from "./pages/collection.js";
 import { conceptsPage } from "./pages/concepts.js";
 import { searchPage } from "./pages/search.js";
+import { sortPage } from "./pages/sort.js";
 import { currentRoute } from "./route.js";
 import { focusSearchBox, showQuery } from "./search/box.js";
 import { outbox } from "./search/outbox.js";
@@ -21,6 +22,7 @@ import { askWhoMarks } from "./user.js";
 
 const PAGES = new Map([
   ["search", searchPage],
+  ["sort", sortPage],
   ["concepts", conceptsPage],
   ["collection", collectionPage],
 ]);

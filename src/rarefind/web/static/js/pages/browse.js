@@ -3,15 +3,27 @@
 import { activity, indexingSummary } from "../activity.js";
 import { get, post } from "../api.js";
 import { Gallery } from "../pictures/gallery.js";
+import { href } from "../route.js";
 import { choosePictures, focusSearchBox } from "../search/box.js";
 import { nothingPasses } from "../search/views.js";
 import { session } from "../session.js";
+import { openSortings, startSorting } from "../sort/dialogs.js";
 import { button, notice } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { counted, lastName, number } from "../ui/format.js";
 import { reporting } from "../ui/toast.js";
 import { addFolder } from "../upkeep/folders.js";
 import { indexAgain, progressBar } from "./collection.js";
+import { GROUP, Groups, groupCount } from "./groups.js";
+
+/** Fewer pictures are taken in at a glance. */
+const FEWEST_GROUPED = 200;
+
+const sortAll = reporting(async () => {
+  const sortings = await get("/sortings");
+  if (sortings.length) openSortings(sortings);
+  else startSorting();
+});
 
 export function emptyCollection() {
   const [{ indexing }, work] = [activity.latest, indexingSummary(activity.latest)];
@@ -83,17 +95,34 @@ export function browsePage(route, signal) {
   activity.addEventListener("change", follow, { signal });
   const mayType = session.reads_text && matchMedia("(hover: hover)").matches;
   if (mayType && images && !document.body.classList.contains("searching")) focusSearchBox();
-  const toolbar = h(".toolbar", {}, h(".welcome", {}, count, advice), gallery.tools);
+  const [groups, tabs] = [new Groups(), h("nav.tabs", { "aria-label": "Views" })];
+  const sort = button("Sort into classes", sortAll, { symbol: "concept", kind: "quiet.shrinks" });
+  const toolbar = h(".toolbar", {}, h(".welcome", {}, count, advice), tabs, sort, gallery.tools);
   return {
     element: h(
       "main.workspace",
       {},
-      h(".results", {}, toolbar, gallery.chips, grid.element, offline),
+      h(".results", {}, toolbar, gallery.chips, groups.element, grid.element, offline),
     ),
     shortcuts: gallery.shortcuts,
-    show({ filters }) {
-      gallery.setFilters(filters ?? {});
-      grid.show(source);
+    show({ view, filters }) {
+      const { images, indexing } = activity.latest;
+      view ??= images < FEWEST_GROUPED || indexing.running ? "all" : "groups";
+      const wanted = { groups: groupCount(images) || 1, filters: filters ?? {} };
+      const cover = view.startsWith(GROUP) && view.slice(GROUP.length);
+      const load = (seen, count, signal) =>
+        post("/overview/images", { ...wanted, cover, start: seen.length, count }, signal);
+      gallery.setFilters(wanted.filters);
+      [groups.element.hidden, grid.element.hidden] = [view !== "groups", view === "groups"];
+      if (view === "groups") groups.show(wanted);
+      else grid.show(cover ? { ...source, load } : source);
+      const tab = ([own, label]) =>
+        h(
+          "a.tab",
+          { href: href({ view: own, filters }), "aria-current": own === view && "page" },
+          label,
+        );
+      fill(tabs, Object.entries({ groups: "Groups", all: "All" }).map(tab));
       showCount();
     },
   };

@@ -12,7 +12,7 @@ export class Gallery {
   filters = {};
   chips = h(".chips");
 
-  /** In a search, `options` also has its `marks`, `loadFrames` and `restack`. */
+  /** In a search or a sorting, `options` also has `restack` and those of the viewer. */
   constructor(options) {
     const open = (tile) => new Viewer(this.grid, tile, options);
     this.grid = new Grid({ ...options, open });
@@ -25,7 +25,7 @@ export class Gallery {
       ".tools",
       {},
       button("Filters", filter, { symbol: "filter", kind: "quiet" }),
-      options.marks && [stacks, zoom],
+      options.restack && [stacks, zoom],
       iconButton("Picture size", () => resize((preference("size") + 1) % 3), {
         symbol: "size",
         key: "+ and −",
@@ -45,7 +45,7 @@ export class Gallery {
       "+": larger,
       "=": larger,
       "-": () => resize(Math.max(preference("size") - 1, 0)),
-      ...(options.marks && { g: () => stacks.click(), z: () => zoom.click() }),
+      ...(options.restack && { g: () => stacks.click(), z: () => zoom.click() }),
     };
   }
 

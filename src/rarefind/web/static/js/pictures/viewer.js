@@ -29,6 +29,7 @@ export class Viewer {
   #grid;
   #marks;
   #loadFrames;
+  #namingKeys;
   #tile;
   #image;
   #frames = [];
@@ -54,8 +55,9 @@ export class Viewer {
   #buttons;
   #dialog;
 
-  /** `marks` and `loadFrames(image)` are there only in a search. */
-  constructor(grid, tile, { marks, loadFrames, signal }) {
+  /** A search has `marks`, a sorting has `namingKeys(ids, next)`, and both `loadFrames(image)`. */
+  constructor(grid, tile, { marks, loadFrames, namingKeys, signal }) {
+    this.#namingKeys = namingKeys;
     [this.#grid, this.#marks, this.#loadFrames] = [grid, marks, loadFrames];
     this.#dialog = showModal(this.#build());
     const open = new AbortController();
@@ -88,7 +90,7 @@ export class Viewer {
     fill(
       this.#stackBar,
       this.#strip,
-      h(".all", {}, button("All yes", all(true)), button("All no", all(false))),
+      this.#marks && h(".all", {}, button("All yes", all(true)), button("All no", all(false))),
     );
     return h(
       "dialog.viewer",
@@ -155,6 +157,7 @@ export class Viewer {
     };
     return {
       ...marking,
+      ...this.#namingKeys?.([this.#image.id], () => this.#step(1) || this.#showEnd()),
       ArrowLeft: () => this.#step(-1),
       ArrowRight: () => this.#step(1),
       PageUp: () => this.#parts.step(-1),
@@ -275,7 +278,7 @@ export class Viewer {
   #updateMarks() {
     fill(this.#details, details(this.#image, this.#marks?.of(this.#image.id)));
     [...this.#strip.children].forEach((element, index) => {
-      element.dataset.mark = markName(this.#marks.of(this.#frames[index].id)?.relevant);
+      element.dataset.mark = markName(this.#marks?.of(this.#frames[index].id)?.relevant);
       element.setAttribute("aria-current", this.#frames[index] === this.#image);
     });
     this.#updateControls();

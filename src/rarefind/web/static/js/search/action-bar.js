@@ -5,7 +5,15 @@ import { h } from "../ui/dom.js";
 import { counted, number } from "../ui/format.js";
 import { outbox } from "./outbox.js";
 
+const WORDS = {
+  rest: "The rest are no",
+  restTitle: "Mark no on every unmarked picture that has been on the screen, and go on",
+  restSymbol: "no",
+  start: "Press Y or N, or use the buttons on a picture",
+};
+
 export class ActionBar {
+  #words;
   #state = h("p.state", { role: "status" });
   #restCount = h("span.count");
   #undo;
@@ -13,7 +21,8 @@ export class ActionBar {
   #update;
 
   /** `actions` has undo, rejectRest, update and togglePanel. */
-  constructor(actions) {
+  constructor(actions, words = WORDS) {
+    this.#words = words;
     this.#undo = button("Undo", actions.undo, {
       symbol: "undo",
       kind: "plain.shrinks",
@@ -25,11 +34,11 @@ export class ActionBar {
       kind: "plain.shrinks",
       key: "R",
     });
-    this.#rest = button("The rest are no", actions.rejectRest, {
-      symbol: "no",
+    this.#rest = button(words.rest, actions.rejectRest, {
+      symbol: words.restSymbol,
       kind: "plain.rest",
       key: "X",
-      title: "Mark no on every unmarked picture that has been on the screen, and go on",
+      title: words.restTitle,
     });
     this.#rest.querySelector("kbd").before(this.#restCount);
     const progress = button("Progress", actions.togglePanel, {
@@ -55,7 +64,7 @@ export class ActionBar {
     this.#restCount.textContent = number(rest);
     this.#update.classList.toggle("primary", isStale || newImages > 0);
     const { waiting } = outbox;
-    let state = canUndo ? "All marks saved" : "Press Y or N, or use the buttons on a picture";
+    let state = canUndo ? "All marks saved" : this.#words.start;
     if (newImages > 0) state = `${counted(newImages, "new picture")} since these results`;
     if (disputes) state = `${counted(disputes, "answer")} of yours not taken`;
     if (waiting)

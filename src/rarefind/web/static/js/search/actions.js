@@ -33,7 +33,8 @@ export const undoable = new Kept("undoable");
 export const disputed = new Kept("disputed");
 
 // Unlike randomUUID, this also works on a page that comes from another machine unencrypted.
-const newAction = () => `a${crypto.getRandomValues(new Uint32Array(6)).join("").slice(0, 40)}`;
+export const newAction = () =>
+  `a${crypto.getRandomValues(new Uint32Array(6)).join("").slice(0, 40)}`;
 
 /** Each `after` is {relevant, boxes}, or undefined to clear the mark. */
 export function record(key, origin, wanted) {

@@ -38,7 +38,9 @@ const FOLDERS = {
   "xmp-short": "Lightroom keywords",
 };
 
-function askForFolder(plan, done) {
+export const isFolder = (format) => format in FOLDERS;
+
+export function askForFolder(plan, done) {
   choosePath("Export to a folder", {
     action: "Export here",
     more: h("p.muted", {}, "To make a new folder, add its name to the path. No file is replaced."),
@@ -51,7 +53,7 @@ function askForFolder(plan, done) {
   });
 }
 
-function formatChoices(formats) {
+export function formatChoices(formats) {
   const names = { ...FORMATS, ...(session.is_owner && FOLDERS) };
   return oneOf("Format", "format", Object.fromEntries(formats.map((each) => [each, names[each]])));
 }
@@ -78,7 +80,7 @@ function open(title, subject, firstKind = "matches") {
     const more = kind.more?.[format];
     const wanted = { ...kind.request(form()), format: more?.plannedAs ?? format };
     dialog.querySelector("footer .primary").textContent =
-      more?.action ?? (format in FOLDERS ? "Choose the folder" : "Download");
+      more?.action ?? (isFolder(format) ? "Choose the folder" : "Download");
     await outbox.settle();
     return { kind, more, wanted, reply: await post(kind.path, wanted) };
   }
@@ -107,7 +109,7 @@ function open(title, subject, firstKind = "matches") {
     signal.throwIfAborted();
     if (!reply.count) throw new Error("There is nothing to export.");
     if (more) return (await more.open(wanted, done), false);
-    if (wanted.format in FOLDERS) return (askForFolder(reply.plan, done), false);
+    if (isFolder(wanted.format)) return (askForFolder(reply.plan, done), false);
     await download(url(`/exports/${reply.plan}`), signal);
   }
 

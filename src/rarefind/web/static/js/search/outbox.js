@@ -15,7 +15,7 @@ const LONGEST_PAUSE_MS = 5000;
 class Outbox extends EventTarget {
   /** Why a batch could not be saved. It stands until those that waited behind it are saved too. */
   error = null;
-  /** Each is {slot, key, body, changes}: where it is kept, the search, the request and its effect. */
+  /** Each is {slot, key, base, body, changes}: where it is kept, whose, the request and its effect. */
   batches = Object.keys(localStorage)
     .filter((slot) => slot.startsWith(PREFIX))
     .sort()
@@ -23,9 +23,10 @@ class Outbox extends EventTarget {
   #sending = null;
   #clock = 0;
 
-  add(key, body, changes) {
+  /** `base` is the address under which its marks and their undo go. */
+  add(key, body, changes, base = searchPath(key)) {
     this.#clock = Math.max(this.#clock + 1, Date.now());
-    const batch = { slot: `${PREFIX}${this.#clock} ${body.action}`, key, body, changes };
+    const batch = { slot: `${PREFIX}${this.#clock} ${body.action}`, key, base, body, changes };
     this.batches.push(batch);
     this.flush();
     this.#tell("change");
@@ -51,8 +52,8 @@ class Outbox extends EventTarget {
   async #sendAll() {
     for (let pause = 250; this.batches.length;) {
       const [batch] = this.batches;
-      const { slot, key, body } = batch;
-      const path = searchPath(key, body.undoes ? "/undo" : "/marks");
+      const { slot, base, body } = batch;
+      const path = base + (body.undoes ? "/undo" : "/marks");
       const { left, error } = await post(path, body, AbortSignal.timeout(TIMEOUT_MS)).catch(
         (error) => ({ error }),
       );
