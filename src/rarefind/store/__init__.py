@@ -22,6 +22,7 @@ from rarefind.store.read_only import ReadOnlyDatabase
 from rarefind.store.searches import Example, Searches, SearchRecord
 from rarefind.store.settings import Settings
 from rarefind.store.sketches import GreySketches
+from rarefind.store.sortings import Sortings
 from rarefind.store.vectors import Vectors
 from rarefind.store.views import Views
 
@@ -68,6 +69,7 @@ class Store:
         self.clocks = Clocks(self.settings)
         self.metadata = Metadata(self.database, self.settings)
         self.searches = Searches(self.database)
+        self.sortings = Sortings(self.settings, self.searches)
         self.marks = Marks(self.database)
         self.draws = Draws(self.database)
         self.imports = Imports(self.database, self.settings, self.marks, self.metadata)
