@@ -49,6 +49,38 @@ def test_a_thing_that_shows_for_a_second_is_found_with_its_time(photos, tmp_path
     assert photos.event(hit.id) == photos.parts(clip)
 
 
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("a.mp4", "libx264", {"g": "25"}),
+        ("a.avi", "libx264", {"g": "20", "bf": "0"}),
+        ("a.avi", "mpeg4", {"g": "25"}),
+        ("a.mts", "libx264", {"g": "12", "x264-params": "open-gop=1:interlaced=1"}),
+        ("a.mov", "libx265", {"x265-params": "log-level=none:keyint=25"}),
+    ],
+)
+def test_near_key_frames_are_enough(photos, tmp_path, monkeypatch, name, codec, options):
+    clip = save_clip(tmp_path / name, visit(1, 8, arrival=4.1, rate=25), 25, codec, **options)
+    photos.index(clip)
+    empty, animal, empty_again = photos.parts(clip)
+    assert 4.1 <= times(photos, clip)[1] < 5.1
+    for image, animals in (empty, []), (animal, [WALK[1]]), (empty_again, []):
+        assert difference(photos.picture(image), frame(1, 0, animals)) < 2
+    assert photos.search(like=frame_bytes(1, 0, [WALK[1]])).top(1)[0].id == animal
+
+    packets, decode = [], clips._Clip._decode
+    monkeypatch.setattr(clips._Clip, "_decode", lambda c, p: packets.append(p) or decode(c, p))
+    with clip.open("rb") as file:
+        assert len(list(clips.clip_pictures(file, Size(8), START))) == 3
+    assert len(list(filter(None, packets))) < 8 * 25 / 3
+
+
+def test_a_stream_without_whole_key_frames_is_decoded_in_full(photos, tmp_path):
+    options = {"x264-params": "intra-refresh=1:keyint=10:scenecut=0"}
+    photos.index(clip := save_clip(tmp_path / "a.mp4", visit(1, 6, arrival=3.2), **options))
+    assert any(3.2 <= time < 4.2 for time in times(photos, clip))
+
+
 def test_a_small_or_faint_thing_is_no_repeat(photos, tmp_path):
     scene = frame(1, 0).resize((1280, 720))
     small, faint = scene.copy(), np.array(scene)

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import timedelta
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import av
 import numpy as np
-from av import VideoFrame
+from av import Packet, VideoFrame
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -28,6 +28,8 @@ from rarefind.media.tags import Tags
 
 STEP_SECONDS = 0.5
 """One frame in each is looked at, so that whatever shows for a second is seen."""
+KEY_FRAME_SECONDS = (0.4, 1.01)
+"""Where key frames are this far apart, as most cameras' are, no other frame is decoded."""
 MAX_HOURS = 24
 MAX_FRAME_PIXELS = 40_000_000
 
@@ -39,10 +41,16 @@ _OPTIONS = {
 _THREADS = 3
 _SMOOTH_RATE = 20
 _REORDER_SECONDS = 2
+_MOST_PACKETS_HELD = 500
 _SEEK_LEADS = (0, 2, 15)
 """Seconds. A camcorder's stream has no index, so a seek may land after the frames needed."""
 
-Timed = tuple[float, VideoFrame]
+
+class Timed(NamedTuple):
+    time: float
+    frame: VideoFrame
+    is_alone: bool
+    """A key frame that stands for all up to the next."""
 
 
 def clip_pictures(file: BinaryIO, size: Size, start: Place) -> Iterator[Picture | Damage]:
@@ -51,12 +59,12 @@ def clip_pictures(file: BinaryIO, size: Size, start: Place) -> Iterator[Picture 
         frames = clip.frames()
         if (first := next(frames, None)) is None:
             raise UnreadableImageError("damaged or incomplete: no frame can be decoded")
-        tags = clip_tags(clip.metadata, first[1], clip.first_packet)
-        if start.time is not None and start.time != first[0]:
+        tags = clip_tags(clip.metadata, first.frame, clip.first_packet)
+        if start.time is not None and start.time != first.time:
             frames = clip.frames_from(start.time)
         else:
             frames = itertools.chain([first], frames)
-        for time, frame in _new_frames(frames):
+        for time, frame, _ in _new_frames(frames):
             yield _picture(frame, time, clip.pixel_shape, size, tags)
         if clip.damage:
             yield Damage(clip.damage)
@@ -64,8 +72,8 @@ def clip_pictures(file: BinaryIO, size: Size, start: Place) -> Iterator[Picture 
 
 def _new_frames(frames: Iterator[Timed]) -> Iterator[Timed]:
     kept, kept_time, due = None, 0.0, 0.0
-    for time, frame in frames:
-        if time >= due:
+    for time, frame, is_alone in frames:
+        if time >= due or is_alone:
             note_progress()
             due = _next_step(time)
             small = _pixels(frame, *compared_size(frame.width, frame.height))
@@ -75,7 +83,7 @@ def _new_frames(frames: Iterator[Timed]) -> Iterator[Timed]:
                 or not is_repeat(kept, small)
             ):
                 kept, kept_time = small, time
-                yield time, frame
+                yield Timed(time, frame, is_alone)
 
 
 def _next_step(time: float) -> float:
@@ -117,15 +125,14 @@ class _Clip:
     def frames(self) -> Iterator[Timed]:
         """From where the file is. Their times may be a little out of order, as in an AVI."""
         latest = None
-        for frame in self._decoded():
-            ticks = frame.dts if frame.pts is None else frame.pts
-            if ticks is None or (time := self._seconds(ticks)) < 0:
+        for frame, is_alone in self._decoded():
+            if (time := self._time_of(frame)) is None or time < 0:
                 continue
             if time > MAX_HOURS * 3600 or time < (latest or 0) - _REORDER_SECONDS:
                 self.damage = f"its clock jumps after {Place(time=latest or 0)}; split it there"
                 return
             latest = max(latest or 0, time)
-            yield time, frame
+            yield Timed(time, frame, is_alone)
         if latest is not None and self._is_cut_short(latest):
             self.damage = f"damaged or incomplete after {Place(time=latest)}"
 
@@ -134,10 +141,10 @@ class _Clip:
             if not self._seek(None if lead is None else wanted - lead):
                 continue
             frames = self.frames()
-            for time, frame in frames:
-                if time == wanted:
-                    return itertools.chain([(time, frame)], frames)
-                if time > wanted + _REORDER_SECONDS:
+            for found in frames:
+                if found.time == wanted:
+                    return itertools.chain([found], frames)
+                if found.time > wanted + _REORDER_SECONDS:
                     break
                 note_progress()
         raise UnreadableImageError(f"it has no frame at {Place(time=wanted)}")
@@ -175,25 +182,65 @@ class _Clip:
             return False
         return True
 
-    def _decoded(self) -> Iterator[VideoFrame]:
-        """Passes over damaged packets, as players do."""
-        stream, due, self._end = self._stream, 0.0, 0.0
-        stand_alone = stream.codec_context.codec.intra_only
-        with suppress(av.FFmpegError):
-            for packet in self._container.demux(stream):
-                self.first_packet = self.first_packet or bytes(packet)
-                time = None if packet.pts is None else self._seconds(packet.pts)
-                if stand_alone and time is not None and time < due:
+    def _decoded(self) -> Iterator[tuple[VideoFrame, bool]]:
+        """Each frame, and whether it is alone."""
+        due, self._end, keys_suffice = 0.0, 0.0, True
+        is_all_keys = self._stream.codec_context.codec.intra_only
+        for run, is_short in self._runs():
+            if is_short and keys_suffice:
+                yield from ((frame, False) for frame in self._drained())
+                if key := self._key_frame(run):
+                    yield key, True
                     continue
-                with suppress(av.FFmpegError):
-                    frames = stream.decode(packet)
-                    if time is not None:
-                        due = _next_step(time)
-                        self._end = time + (packet.duration or 0) * self._tick
-                    yield from frames
+                keys_suffice = False  # Some streams renew their picture bit by bit.
+            for packet in run:
+                time = self._time_of(packet)
+                if is_all_keys and time is not None and time < due:
+                    continue
+                frames = self._decode(packet)
+                if frames and time is not None:
+                    due = _next_step(time)
+                    self._end = time + (packet.duration or 0) * self._tick
+                yield from ((frame, False) for frame in frames)
+
+    def _runs(self) -> Iterator[tuple[list[Packet], bool]]:
+        """All packets in order, and whether they reach from one key frame to a near next one."""
+        held: list[Packet] = []
+        least, most = KEY_FRAME_SECONDS
+        with suppress(av.FFmpegError):
+            for packet in self._container.demux(self._stream):
+                self.first_packet = self.first_packet or bytes(packet)
+                if held:
+                    span = (self._time_of(packet) or 0) - (self._time_of(held[0]) or 0)
+                    is_open = held[0].is_keyframe and len(held) < _MOST_PACKETS_HELD
+                    if packet.is_keyframe or span > most or not is_open:
+                        yield held, is_open and packet.is_keyframe and least <= span <= most
+                        held = []
+                held.append(packet)
+        yield held, False
+
+    def _key_frame(self, run: list[Packet]) -> VideoFrame | None:
+        """An interlaced frame may take two packets."""
+        frames = [*itertools.chain.from_iterable(map(self._decode, run[:2])), *self._drained()]
+        key = next((frame for frame in frames if frame.key_frame), None)
+        if key and key.pts is None:
+            key.pts = run[0].dts
+        return key
+
+    def _drained(self) -> list[VideoFrame]:
+        frames = self._decode(None)
+        self._stream.codec_context.flush_buffers()
+        return frames
+
+    def _decode(self, packet: Packet | None) -> list[VideoFrame]:
+        """Passes over a damaged packet, as players do."""
+        with suppress(av.FFmpegError):
+            return self._stream.decode(packet)
+        return []
 
     def _is_cut_short(self, latest: float) -> bool:
         return max(latest, self._end) < self._duration - _REORDER_SECONDS
 
-    def _seconds(self, ticks: int) -> float:
-        return round((ticks - self._origin) * self._tick, 3)
+    def _time_of(self, item: Packet | VideoFrame) -> float | None:
+        ticks = item.dts if item.pts is None else item.pts
+        return None if ticks is None else round((ticks - self._origin) * self._tick, 3)

@@ -57,8 +57,8 @@ def measured_range(image: Image.Image) -> tuple[float, float] | None:
     margin = _FAR_BANDS * widths[first]
     low, high = values[first] - margin, values[first + reach] + margin
     inside = values[(values >= low) & (values <= high)]
-    if len(inside) == len(values) and shrink == 1:
-        return None
+    if shrink == 1:
+        return None if len(inside) == len(values) else (float(inside[0]), float(inside[-1]))
     # On a side where the sample has no strays, the pixels between its own may still be true.
     bounds = inside[0] if values[0] < low else low, inside[-1] if values[-1] > high else high
     largest = float(np.finfo(np.float32).max)
