@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xlsxwriter
 from PIL import Image
 
 from rarefind import Collection
+from rarefind.errors import InvalidInputError
 from rarefind.exchange.imports import ImportQuestionError
 
 A, B, C = "north/IMG_1.jpg", "south/IMG_1.jpg", "other/007.jpg"
@@ -291,6 +293,33 @@ def test_a_clip_named_whole_or_at_a_moment(photos, survey, write):
         "boar": {first: False},
     }
     assert report.notes == ["Clips or documents whose yes went to their first frame or page: 1."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"absolute_path,relative_path,label\nD:/survey,{A},fox\n",
+        "Station,File,Species\nnorth,IMG_1.jpg,fox\n",
+    ],
+)
+def test_a_picture_is_named_by_two_columns(photos, write, marks_of, text):
+    photos.import_labels(write(text))
+    assert marks_of(photos) == {"fox": {A: True}}
+
+
+def test_a_merged_cell_speaks_for_each_of_its_rows(photos, tmp_path, marks_of):
+    with xlsxwriter.Workbook(path := tmp_path / "labels.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["file", A, "other/000.jpg"])
+        sheet.write("B1", "species")
+        sheet.merge_range("B2:B3", "fox")
+    photos.import_labels(path)
+    assert marks_of(photos) == {"fox": {A: True, "other/000.jpg": True}}
+
+
+def test_an_archive_is_to_be_unpacked(photos, write):
+    with pytest.raises(InvalidInputError, match="Unpack it"):
+        photos.import_labels(write("PK", "package.zip"))
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Where a source's meaning is not certain, the import asks, and an option answers."""
 
+import json
 import shutil
 
 import pytest
@@ -54,6 +55,14 @@ def answer(photos, marks_of):
             YES_AND_NO | {"owl": {B: True}},
         ),
         (f"file,label,conf\n{A},fox,0.9\n{B},fox,0.4\n", {"column": "label"}, BOTH),
+        (f"file,label,conf\n{A},fox,93\n{B},fox,40\n", {"column": "label"}, BOTH),
+        (f"file,class\n{A},yes\n{B},no\n", {"concept": "fox"}, YES_AND_NO),
+        (
+            f"file,species,label\n{A},fox,0\n{B},owl,1\n",
+            {"answers": "none"},
+            {"fox": {A: True}, "owl": {B: True}},
+        ),
+        (f"File,DeleteFlag,Dark\n{A},false,true\n", {"answers": "Dark"}, {"Dark": {A: True}}),
         (f"file,label\n{A},fox; owl\n", {"separator": ";"}, {"fox": {A: True}, "owl": {A: True}}),
         (f'file,label\n{A},"fox, young"\n', {"separator": "none"}, {"fox, young": {A: True}}),
         (f"left,right,label\n{A},{B},fox\n", {"image_column": "right"}, {"fox": {B: True}}),
@@ -78,6 +87,16 @@ def test_folders_in_doubt(answer, survey, tmp_path, layout, answers, expected):
         (tmp_path / "sorted" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(survey / original, tmp_path / "sorted" / name)
     assert answer(tmp_path / "sorted", answers) == expected
+
+
+@pytest.mark.parametrize(("field", "answers"), [("fox", {}), ("choice", {"concept": "fox"})])
+def test_label_studios_yes_and_no_are_answers(answer, write, field, answers):
+    tasks = [
+        {"data": {"image": image}, "annotations": [{"result": [result]}]}
+        for image, word in ((A, "Yes"), (B, "No"))
+        for result in [{"from_name": field, "value": {"choices": [word]}}]
+    ]
+    assert answer(write(json.dumps(tasks), "tasks.json"), answers) == YES_AND_NO
 
 
 def test_a_workbook_with_two_tables(answer, tmp_path):
