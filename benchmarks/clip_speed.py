@@ -3,7 +3,7 @@
     python -m benchmarks.clip_speed [CLIP...] [--encoder siglip2] [--seconds 60]
 
 The made-up clip is H.264 at 30 frames and about 12 megabits a second, with a sensor's noise. A
-thing shows in it for one second. Other clips are timed as well. The encoder is warmed up first.
+thing shows in it for one second. Other clips are timed as well. One second warms up first.
 """
 
 import argparse
@@ -40,7 +40,7 @@ def one_second(path: Path, *, has_thing: bool) -> Path:
 
 def still_scene(folder: Path, seconds: int) -> Path:
     """Encoded seconds are joined, since encoding them all would take longer than indexing."""
-    parts = [one_second(folder / f"{thing}.ts", has_thing=thing) for thing in (False, True)]
+    parts = [one_second(folder / f"{thing}.mts", has_thing=thing) for thing in (False, True)]
     with av.open(path := folder / "still.mp4", "w") as clip, av.open(parts[0]) as template:
         stream = clip.add_stream_from_template(template.streams.video[0])
         for second in range(seconds):
@@ -67,8 +67,7 @@ def main() -> None:
     wanted = parser.parse_args()
     with tempfile.TemporaryDirectory() as home, Collection(f"{home}/c", wanted.encoder) as photos:
         still = still_scene(Path(home), wanted.seconds)
-        Image.new("RGB", (64, 64)).save(warm_up := Path(home, "warm-up.png"))
-        photos.index(warm_up)
+        photos.index(Path(home, "False.mts"))
         for path in still, *wanted.clips:
             with av.open(path) as clip:
                 length = clip.duration / av.time_base
