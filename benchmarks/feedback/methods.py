@@ -102,7 +102,7 @@ class WeakNegatives(Peer):
         if not self.answers.any():
             return self.query
         random = np.random.default_rng(0).choice(len(self.vectors), 300, replace=False)
-        model = LogisticRegression(C=10).fit(
+        model = LogisticRegression(alpha=0.1).fit(
             self.vectors[np.r_[self.rows, random]],
             np.r_[self.answers, np.zeros(len(random), bool)],
             np.r_[np.ones(len(self.rows)), np.full(len(random), 0.05)],

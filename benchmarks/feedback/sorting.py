@@ -106,7 +106,7 @@ class Peer:
     def chances(self) -> np.ndarray:
         known = np.vstack([self._texts, self._vectors[self.rows]])
         classes = np.r_[np.arange(len(self._texts)), self.answers]
-        model = LogisticRegression(C=100, max_iter=300).fit(known, classes)
+        model = LogisticRegression(alpha=1 / 100, max_iter=300).fit(known, classes)
         return model.predict_proba(self._vectors)
 
     def ask(self, count: int, truth: np.ndarray) -> None:

@@ -228,11 +228,8 @@ class Sorting:
         store = self._store
         given = classes if isinstance(classes, Mapping) else dict.fromkeys(as_list(classes))
         described = {concept_name(name): description for name, description in given.items()}
-        if (
-            not 0
-            < len({*described, *(each.name for each in store.sortings.classes(record))})
-            <= MOST_CLASSES
-        ):
+        names = {*described, *(each.name for each in store.sortings.classes(record))}
+        if not 0 < len(names) <= MOST_CLASSES:
             raise InvalidInputError(f"A sorting has from 1 to {MOST_CLASSES:,} classes.")
         # Texts are encoded first, so that nobody waits for the catalog meanwhile.
         new = {n: self._query(n, d) for n, d in described.items() if not store.searches.named(n)}

@@ -1,7 +1,10 @@
 """Probabilities, matches, the remaining count and doubted marks."""
 
 import numpy as np
+import pytest
 
+from rarefind.errors import InvalidInputError
+from rarefind.ranking.audit import audit_chances, draw
 from tests.ranking.world import ids, rows
 
 
@@ -85,3 +88,68 @@ def test_the_histogram_counts_each_unmarked_image_once(filled):
     histogram = search.histogram(25)
     assert (sum(histogram.counts), len(histogram.edges)) == (1490, 26)
     assert histogram.cutoff == search.cutoff
+
+
+def test_no_number_is_worth_showing_before_there_is_evidence(world, filled):
+    left = filled.search(vector=world.text(0)).remaining()
+    assert (left.state, left.done, left.low, left.high) == ("too early", False, 0, 1500)
+
+
+def test_a_search_is_done_only_once_nearly_all_are_found(world, filled):
+    recalls = []
+    for concept in range(6):
+        search = filled.search(vector=world.text(concept))
+        while not search.remaining().done and len(search.marks) < 400:
+            answer(world, search, concept, search.top(20, unmarked=True))
+        assert search.remaining().state == "all found"
+        recalls.append(sum(search.marks.values()) / np.count_nonzero(world.labels == concept))
+    assert min(recalls) >= 0.9
+
+
+def test_an_absent_thing_is_called_not_found(world, collect):
+    search = collect(world.vectors[world.labels != 3]).search(vector=world.text(3))
+    for _ in range(6):
+        search.mark(no=[hit.id for hit in search.suggest(10)])
+    assert (search.remaining().state, search.remaining().done) == ("nothing found", True)
+
+
+def test_every_image_has_a_chance_and_is_drawn_that_often():
+    chances = audit_chances(np.linspace(1, 0, 300) ** 8, 30, 40)
+    random = np.random.default_rng(0)
+    drawn = np.concatenate([draw(chances, random) for _ in range(4000)])
+    assert chances.min() > 0
+    assert len(drawn) == 40 * 4000
+    assert np.bincount(drawn) / 4000 == pytest.approx(chances, abs=0.03)
+
+
+def test_an_audit_stays_open_until_it_is_answered_and_then_tells(world, filled):
+    search = world.answer(filled.search(vector=world.text(0)).save("thing"), 0, 2)
+    drawn = search.audit(100, seed=0)
+    answer(world, search, 0, drawn[:60])
+    assert search.accuracy().audited == 0
+    assert rows(filled.concept("thing").audit(100)).tolist() == rows(drawn[60:]).tolist()
+    answer(world, search, 0, drawn[60:])
+    accuracy, truth = search.accuracy(), world.labels == 0
+    right = truth[rows(search.matches())]
+    assert accuracy.audited == 100
+    assert accuracy.total.low <= truth.sum() <= accuracy.total.high
+    assert accuracy.precision.low <= right.mean() <= accuracy.precision.high
+    assert accuracy.recall.low <= right.sum() / truth.sum() <= accuracy.recall.high
+
+
+def test_a_cutoff_follows_a_recall(world, filled):
+    search, sizes = world.answer(filled.search(vector=world.text(0)), 0, 2), []
+    for recall in 0.5, 0.95, 1:
+        search.set_cutoff(recall=recall)
+        sizes.append(len(search.matches()))
+        assert (world.labels[rows(search.matches())] == 0).sum() >= 0.9 * recall * (
+            world.labels == 0
+        ).sum()
+    assert sizes == sorted({*sizes})
+    with pytest.raises(InvalidInputError, match="A recall is a share"):
+        search.set_cutoff(recall=95)
+
+
+def answer(world, search, concept, hits):
+    is_match = world.labels[rows(hits)] == concept
+    search.mark(ids(rows(hits)[is_match]), ids(rows(hits)[~is_match]))

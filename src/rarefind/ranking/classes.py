@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from rarefind.common.arrays import Doubles, Mask, Rows
-from rarefind.estimators.feedback.classes import ClassPrior, Guesses, fit_classes
+from rarefind.estimators.feedback.class_prior import ClassPrior
+from rarefind.estimators.feedback.classes import Guesses, fit_classes
 from rarefind.estimators.feedback.views import Points
 from rarefind.ranking.inputs import Query, read_query
 from rarefind.retrieval.corpus import Corpus
@@ -14,6 +15,7 @@ from rarefind.store import Store
 from rarefind.store.sortings import SortingRecord
 
 MOST_ANSWERS_FITTED = 20_000
+PRIOR_SAMPLE = 3000
 
 
 class ClassRanking:
@@ -44,9 +46,11 @@ class ClassRanking:
         examples = [Points.join([*map(self._examples, own)]) for own in queries.values()]
         shown = np.eye(len(classes), len(classes) + 1, dtype=bool).repeat([*map(len, examples)], 0)
         texts = [[each.text for each in own if each.text is not None] for own in queries.values()]
+        sample = corpus.images.large_sample[1][:PRIOR_SAMPLE]
+        prior = ClassPrior.of(corpus.spaces, texts, store.sortings.plain_text, sample)
         self.model = fit_classes(
             corpus.spaces,
-            ClassPrior.of(corpus.spaces, texts, store.sortings.plain_text),
+            prior,
             Points.join([corpus.images.points(marked[taught]), *filter(len, examples)]),
             np.vstack([self._yes[taught], shown]),
             np.vstack([self._no[taught], np.zeros_like(shown)]),

@@ -66,7 +66,7 @@ class Searcher:
             ranking = self._rankings.get(search.key, fit, (marks, search.estimator))
             allowed, folder = self.allowed(filters), filters.get("folder")
             sorting = self._deciding(search)
-            given = sorting and partial(self._sorted_into, sorting, search.key)
+            given = partial(self._sorted_into, sorting, search.key) if sorting else None
             return Results(self.store, search, ranking, self.events, allowed, folder, given)
 
         stamp = search.name, self._state(search), [*map(self._state, others)]

@@ -92,11 +92,13 @@ class Sorted:
 
     def counts(self) -> list[ClassCount]:
         (pool, copies), named = self._pool, self._named.members.sum(axis=0)
-        classes = [(each.name, each.key) for each in self.ranking.classes] + [(None, None)]
+        classes = [*self.ranking.classes, None]
         wrong = copies * np.bincount(pool.best, 1 - pool.sureness, len(classes))
         images = named + (copies * pool.members.sum(axis=0)).round().astype(np.int64)
-        numbers = zip(images.tolist(), named.tolist(), wrong.round(1).tolist(), strict=True)
-        return [ClassCount(*each, *own) for each, own in zip(classes, numbers, strict=True)]
+        names = [each.name if each else None for each in classes]
+        keys = [each.key if each else None for each in classes]
+        numbers = images.tolist(), named.tolist(), wrong.round(1).tolist()
+        return list(map(ClassCount, names, keys, *numbers, strict=True))
 
     def page(
         self, place: int | None, count: int, seen: Sequence[int], *, named: bool, by_event: bool
@@ -105,7 +107,10 @@ class Sorted:
         found = self._named if named else self._candidates(place, len(seen) + count)
         if place is not None:
             found = found.where(found.members[:, place])
-        stack_of = self.events.of if by_event else np.asarray
+
+        def stack_of(rows: RowsLike) -> Rows:
+            return self.events.of(rows) if by_event else np.array(rows, np.int64)
+
         found = found.where(~np.isin(stack_of(found.rows), stack_of(seen)))
         found = found.where(np.argsort(found.sureness, kind="stable"))
         found = found.where(np.sort(np.unique(stack_of(found.rows), return_index=True)[1]))
@@ -189,6 +194,6 @@ class Sorted:
         hits = as_hits(self.store, self.ranking.corpus, self.folder, scored, sureness)
         is_named = np.isin(rows, self.ranking.named).tolist()
         return [
-            Guess(**vars(hit) | {"mark": named or None}, label=label)
+            Guess(**vars(replace(hit, mark=True) if named else hit), label=label)
             for hit, label, named in zip(hits, self._labels(judged), is_named, strict=True)
         ]

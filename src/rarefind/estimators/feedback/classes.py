@@ -4,7 +4,6 @@ Every array of classes has one more column, the last, for the images that fit no
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -12,72 +11,22 @@ from typing import NamedTuple
 import numpy as np
 
 from rarefind.common.arrays import Doubles, Floats, Mask, Rows
-from rarefind.estimators.feedback.model import Model, text_deviations
+from rarefind.estimators.feedback.class_prior import ClassPrior
 from rarefind.estimators.feedback.solving import Solution, links_between, solve
-from rarefind.estimators.feedback.views import ByView, Points, Spaces
-from rarefind.estimators.kernel import reciprocal, unit_rows
+from rarefind.estimators.feedback.views import Points, Spaces
+from rarefind.estimators.kernel import reciprocal
 
 NOISE = 0.2
 VAGUE_NOISE = 3.0
 """More for an image that is only known not to be in some classes, by the share of the others."""
 MOST_ANCHORS = 512
-SHARED = 0.1
+SHARED = 0.3
 """What all images share in the kernel, which learns how common each class is."""
-STILLNESS = 1.0
+STILLNESS = 2.0
 """What the frames in which nothing passes share, whatever their scene."""
-TEXT_SHARPNESS = 3.0
-COMMON_TEXT = 0.25
-"""A text that suits the average image may name a common class, and keeps this much of its lead."""
-FITTING = 1.5
-"""A text fits an image that it suits by this many deviations more than the average image."""
 SURENESS = {"base": 0.0, "margin": 2.0, "best": 0.0, "log noise": 0.0}
 """The log odds that a guess is right. `python -m benchmarks.feedback.sorting --derive` fits it."""
 POOL = 800
-
-
-@dataclass(frozen=True, eq=False)
-class ClassPrior:
-    """What the classes' texts say."""
-
-    directions: ByView
-    """A row for each text."""
-    owners: Mask
-    """(n_texts, n_classes + 1): a class may have no text, or those of classes merged into it."""
-    leads: Floats
-    bars: Floats
-    """The deviations from which each text fits."""
-
-    @classmethod
-    def of(
-        cls, spaces: Spaces, texts: Sequence[Sequence[Floats]], plain: Floats | None
-    ) -> ClassPrior:
-        """`plain` is the vector of a text that suits any picture, if the encoder can make one."""
-        owners = np.eye(len(texts), len(texts) + 1, dtype=bool).repeat([*map(len, texts)], axis=0)
-        given = [text for own in texts for text in own]
-        if not given:
-            return cls({}, owners, *np.empty((2, 0), np.float32))
-        each = [Model.of_text(spaces, text).directions for text in given]
-        directions = {view: np.array([own[view] for own in each]) for view in each[0]}
-        whole = spaces.whole
-        units, own = unit_rows(np.array(given)), np.array([*map(whole.direction, given)])
-        means, deviation = units @ whole.mean, np.mean(reciprocal(np.vecdot(own, units)))
-        if plain is None:  # Few classes that share out a collection cannot stand far above it.
-            bars = np.full_like(means, 0.4 * math.sqrt(len(given) - 1))
-        else:
-            bars = 1 + (unit_rows(plain) @ whole.mean - means) / deviation
-        leads = COMMON_TEXT * (means - means.mean()) / deviation
-        return cls(directions, owners, leads, np.minimum(bars, FITTING))
-
-    def chances(self, points: Points) -> Floats:
-        chances = np.zeros((len(points), self.owners.shape[1]), np.float32)
-        if self.directions:
-            deviations = text_deviations(points, self.directions).T
-            logits = TEXT_SHARPNESS * (deviations + self.leads)
-            odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-            fits = (1 + np.tanh(TEXT_SHARPNESS * (deviations - self.bars).max(axis=1))) / 2
-            chances = odds * (fits / odds.sum(axis=1))[:, None] @ self.owners
-        chances[:, -1] = 1 - chances.sum(axis=1)
-        return chances
 
 
 class Guesses(NamedTuple):
@@ -141,7 +90,10 @@ def fit_classes(
     spaces: Spaces, prior: ClassPrior, points: Points, yes: Mask, no: Mask
 ) -> ClassModel:
     """`yes` and `no` say which classes each point is known to be in, and not to be in."""
-    expected, is_named = prior.chances(points), yes.any(axis=1)
+    is_named = yes.any(axis=1)
+    some = np.flatnonzero(is_named)[:MOST_ANCHORS]
+    prior = prior.adapted(points[some], yes[some])
+    expected = prior.chances(points)
     possible = (expected + 1e-3) * ~no
     vague = possible * reciprocal(possible.sum(axis=1, keepdims=True))
     residuals = np.where(is_named[:, None], yes, vague).astype(np.float64) - expected

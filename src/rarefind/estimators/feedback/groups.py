@@ -40,7 +40,7 @@ def group(spaces: Spaces, points: Points, count: int) -> tuple[Rows, Rows]:
 def _likeness(spaces: Spaces, points: Points) -> Floats:
     """Whitening tells fine kinds apart, but also splits broad ones, so it counts for half."""
     plain, still = plain_features(spaces, points), 1 - points.centred.motion
-    likeness = (spaces.cosines(points, spaces.duals(points)) + plain @ plain.T) / 2
+    likeness: Floats = (spaces.cosines(points, spaces.duals(points)) + plain @ plain.T) / 2
     # Frames in which nothing passes are one kind, whatever their scene.
     likeness += (1 - likeness) * np.outer(still, still)
     return likeness

@@ -24,7 +24,7 @@ class NewClass(schemas.Request):
     """An existing concept of this name becomes the class."""
     description: schemas.Text | None = None
     """The default is the name."""
-    like: Annotated[list[schemas.Id], Field(max_length=limits.EXAMPLES)] = []
+    like: Annotated[list[schemas.Id], Field(max_length=limits.EXAMPLES)] = Field([])
     """Images that show it, without being answers."""
 
 
@@ -56,7 +56,7 @@ class ClassRequest(Seen):
     view: schemas.Name = "teach"
     """A class's key, "unsorted", or "teach" for the images most worth naming."""
     count: schemas.Count = 60
-    seen: schemas.Ids = []
+    seen: schemas.Ids = Field([])
     named: bool = False
     """The images that people have named, in place of the others."""
     by_event: bool = False
