@@ -11,7 +11,7 @@ from PIL import ExifTags, Image
 from rarefind import Collection
 from rarefind.encoders import load_encoder
 from rarefind.media.decode import decode
-from tests.pictures import picture_bytes
+from tests.pictures import picture, picture_bytes
 
 
 def test_any_letter_case_and_the_wrong_extension_work(photos, tmp_path):
@@ -103,3 +103,18 @@ def test_one_photo_gives_nearly_one_vector_however_it_is_stored(data):
     vectors = encoder.encode(pictures)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     assert (vectors @ vectors[0]).min() > 0.99
+
+
+@pytest.mark.parametrize("size", [(96, 64), (97, 65)])
+def test_turning_a_heic_keeps_its_marks(photos, tmp_path, size):
+    (path := tmp_path / "in/a.heic").parent.mkdir()
+    exif = Image.Exif()
+    for orientation in 1, 6:
+        exif[ExifTags.Base.Orientation] = orientation
+        picture(1, size).save(path, exif=exif.tobytes())
+        photos.index(path.parent)
+        if orientation == 1:
+            photos.search(like=path).save("x").mark(yes=path)
+    (image,) = photos.describe(path)
+    assert (image.height, image.width) == size
+    assert photos.concept("x").marks == {image.id: True}
