@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rarefind.estimators.feedback import regression
+from rarefind.estimators.feedback import regression, solving
 from rarefind.estimators.feedback.model import Model
 from rarefind.estimators.feedback.regression import TrainingSet, regress
 from rarefind.estimators.feedback.views import WHOLE, Spaces, Views
@@ -20,7 +20,7 @@ def points(world):
 
 @pytest.fixture
 def fixed_noise(monkeypatch):
-    monkeypatch.setattr(regression, "NOISE_FACTORS", np.ones(1))
+    monkeypatch.setattr(solving, "NOISE_FACTORS", np.ones(1))
 
 
 def gram(space, points):

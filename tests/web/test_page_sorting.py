@@ -14,6 +14,7 @@ from tests.web.helpers import (
     saved,
     tile,
     tile_ids,
+    wait_until,
 )
 
 
@@ -27,8 +28,7 @@ def test_a_folder_becomes_a_table_of_detections(serve, photos, survey_folder, vi
     served = serve(photos.path)
     page = visit(served)
     choose_path(page, survey_folder, "Add this folder")
-    expect(page.get_by_role("heading", name="19 pictures")).to_be_visible()
-    served.wait_for("indexing")
+    wait_until(lambda: served.wait_for("indexing")["images"] == 19)
     served.photos.refresh()
     ids = {each.paths[0][-10:-4]: each.id for each in served.photos.describe(served.photos.ids)}
     button(page, "Sort into classes").click()
@@ -84,8 +84,7 @@ def test_a_finger_names_several_classes_and_merges_them(survey, ids, visit):
     page.get_by_label("lynx", exact=True).check()
     page.get_by_label("hare", exact=True).check()
     button(page, "Name it").tap()
-    saved(page)
-    assert sorting.labels()[first] == ["lynx", "hare"]
+    wait_until(lambda: sorting.labels()[first] == ["lynx", "hare"])
     button(page, "Progress").tap()
     button(page, "Change hare").tap()
     page.get_by_label("Merge it into").select_option(label="fox")

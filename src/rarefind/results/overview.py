@@ -1,5 +1,6 @@
 """The allowed images of one snapshot, as groups of like ones."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,26 +65,25 @@ class Overview:
         if len(drawn) <= MOST_GROUPED:
             return drawn
         first, rest = np.split(drawn, [MOST_GROUPED // 2])
-        _, likeness = self._nearest(rest, self._features(first[:_USUAL]))
+        # By the third nearest, since a picture or two of an odd kind may be among the usual.
+        products = self._products(rest, self._features(first[:_USUAL]))
+        likeness = np.concatenate([np.partition(each, -3, axis=1)[:, -3] for each in products])
         return np.concatenate([first, rest[highest(-likeness, MOST_GROUPED - len(first))]])
 
     def _members(self, rows: Rows) -> list[Rows]:
         if not len(self.covers):
             return []
         rows = np.sort(rows)
-        groups, likeness = self._nearest(rows, self._centres)
+        nearest = ((p.argmax(axis=1), p.max(axis=1)) for p in self._products(rows, self._centres))
+        groups, likeness = map(np.concatenate, zip(*nearest, strict=True))
         groups[np.searchsorted(rows, self._grouped)] = self._groups
         likeness[np.searchsorted(rows, self.covers)] = np.inf
         order = np.lexsort((-likeness, groups))
         return np.split(rows[order], np.cumsum(np.bincount(groups))[:-1])
 
-    def _nearest(self, rows: Rows, centres: Floats) -> tuple[Rows, Floats]:
-        nearest, likeness = np.empty(len(rows), np.int64), np.empty(len(rows), np.float32)
+    def _products(self, rows: Rows, others: Floats) -> Iterator[Floats]:
         for start in range(0, len(rows), BLOCK_ROWS):
-            block = slice(start, start + BLOCK_ROWS)
-            products = self._features(rows[block]) @ centres.T
-            nearest[block], likeness[block] = products.argmax(axis=1), products.max(axis=1)
-        return nearest, likeness
+            yield self._features(rows[start : start + BLOCK_ROWS]) @ others.T
 
     def _features(self, rows: Rows) -> Floats:
         return plain_features(self._corpus.spaces, self._corpus.images.points(rows))
