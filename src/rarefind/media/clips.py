@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 
 import av
 import numpy as np
-from av import Packet, VideoFrame
+from av import Packet, VideoFrame, VideoStream
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -156,7 +156,7 @@ class _Clip:
         except av.FFmpegError, OSError:
             raise UnreadableImageError("not a supported video, or its header is damaged") from None
         stream = self._container.streams.best("video")
-        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+        if not isinstance(stream, VideoStream) or stream.codec_context is None:
             raise UnreadableImageError("it has no video, or video of a kind that is not supported")
         self._stream, decoder = stream, stream.codec_context
         if decoder.width * decoder.height > MAX_FRAME_PIXELS:
@@ -203,9 +203,9 @@ class _Clip:
                     self._end = time + (packet.duration or 0) * self._tick
                 yield from ((frame, False) for frame in frames)
 
-    def _runs(self) -> Iterator[tuple[list[Packet], bool]]:
+    def _runs(self) -> Iterator[tuple[list[Packet[VideoStream]], bool]]:
         """All packets in order, and whether they reach from one key frame to a near next one."""
-        held: list[Packet] = []
+        held: list[Packet[VideoStream]] = []
         least, most = KEY_FRAME_SECONDS
         with suppress(av.FFmpegError):
             for packet in self._container.demux(self._stream):
@@ -219,7 +219,7 @@ class _Clip:
                 held.append(packet)
         yield held, False
 
-    def _key_frame(self, run: list[Packet]) -> VideoFrame | None:
+    def _key_frame(self, run: list[Packet[VideoStream]]) -> VideoFrame | None:
         """An interlaced frame may take two packets."""
         frames = [*itertools.chain.from_iterable(map(self._decode, run[:2])), *self._drained()]
         key = next((frame for frame in frames if frame.key_frame), None)
@@ -232,7 +232,7 @@ class _Clip:
         self._stream.codec_context.flush_buffers()
         return frames
 
-    def _decode(self, packet: Packet | None) -> list[VideoFrame]:
+    def _decode(self, packet: Packet[VideoStream] | None) -> list[VideoFrame]:
         """Passes over a damaged packet, as players do."""
         with suppress(av.FFmpegError):
             return self._stream.decode(packet)
@@ -241,6 +241,6 @@ class _Clip:
     def _is_cut_short(self, latest: float) -> bool:
         return max(latest, self._end) < self._duration - _REORDER_SECONDS
 
-    def _time_of(self, item: Packet | VideoFrame) -> float | None:
+    def _time_of(self, item: Packet[VideoStream] | VideoFrame) -> float | None:
         ticks = item.dts if item.pts is None else item.pts
         return None if ticks is None else round((ticks - self._origin) * self._tick, 3)
