@@ -13,7 +13,7 @@ import numpy as np
 from rarefind.common.arrays import Doubles, Floats, Mask, Rows
 from rarefind.estimators.feedback.class_prior import ClassPrior
 from rarefind.estimators.feedback.solving import Solution, links_between, solve
-from rarefind.estimators.feedback.views import Points, Spaces
+from rarefind.estimators.feedback.views import VARIED_SPREAD, Points, Spaces
 from rarefind.estimators.kernel import reciprocal
 
 NOISE = 0.2
@@ -24,7 +24,14 @@ SHARED = 0.3
 """What all images share in the kernel, which learns how common each class is."""
 STILLNESS = 2.0
 """What the frames in which nothing passes share, whatever their scene."""
-SURENESS = {"base": 0.0, "margin": 2.0, "best": 0.0, "log noise": 0.0}
+SURENESS = {
+    "base": 6.38,
+    "margin": 3.44,
+    "best": -0.34,
+    "log noise": -1.55,
+    "doubt": -5.73,
+    "sameness": -0.83,
+}
 """The log odds that a guess is right. `python -m benchmarks.feedback.sorting --derive` fits it."""
 POOL = 800
 
@@ -66,8 +73,17 @@ class ClassModel:
         members[:, -1] = False
         members[np.arange(len(best)), best] = True
         margins = np.where(members.sum(axis=1) > 1, 2 * second - 1, first - second)
-        log_noise = np.full_like(first, np.log(self.solution.noise_factor))
-        signs = np.c_[np.ones(len(best)), margins / deviations, first.clip(0, 1), log_noise]
+        ones, noise = np.ones(len(best)), self.solution.noise_factor
+        # Texts say less, and scenes mislead more, where the encoder sees the same in every picture.
+        sameness = np.log(VARIED_SPREAD / np.clip(self.spaces.whole.spread, 0.075, VARIED_SPREAD))
+        signs = np.c_[
+            ones,
+            margins / deviations,
+            first.clip(0, 1),
+            np.log(noise) * ones,
+            deviations,
+            sameness * deviations,
+        ]
         return Guesses(members, best, signs)
 
     def worth_asking(self, points: Points, doubts: Doubles, count: int) -> Rows:
