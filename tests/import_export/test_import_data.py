@@ -192,3 +192,9 @@ def test_a_box_on_the_stored_pixels_turns_with_its_photo(photos, survey, write, 
     with Image.open(path) as stored:
         expected = np.divide(ImageOps.exif_transpose(stored).getbbox(), (40, 80, 40, 80))
     assert stored_boxes(photos) == [pytest.approx(tuple(expected))]
+
+
+def test_a_spreadsheets_total_is_no_vector(tmp_path, write):
+    with Collection(tmp_path / "external", "external") as photos:
+        photos.import_vectors(write("id,v0,v1\nsum,1,2\nb,3,4\nTotal,4,6\n"))
+        assert photos.ids == ["sum", "b"]

@@ -16,15 +16,20 @@ Prior = Mapping[str, Mapping[str, float]]
 """For each quantity, its weights on the signs of a search."""
 
 CURVE_PRIOR: Prior = {
-    "log midpoint": {"base": -0.5, "inexperience": -1.0, "no find": 0, "clarity": 0, "variety": 0},
-    "log slope": {"base": 2.0, "clarity": 0, "novelty": 0},
+    "log midpoint": {
+        "base": 0.08,
+        "inexperience": -1.29,
+        "no find": 0.49,
+        "clarity": 1.42,
+        "variety": 1.19,
+    },
+    "log slope": {"base": 1.57, "clarity": 0.72, "novelty": 0.22},
 }
 """`python -m benchmarks.feedback.priors` derives it."""
 MIDPOINT_DEVIATION = 0.45
 SLOPE_DEVIATION = 0.6
 MARK_WEIGHT = 0.4
 """Marks are chosen together and resemble one another, so each counts for less than one."""
-HELD_OUT_GAIN = 1.0
 SLIP_RATE = 0.01
 MATCH_PROBABILITY = 0.4
 """Below a half, since a missed match costs F1 more than a wrong one does."""
@@ -64,7 +69,7 @@ def expected(weights: Mapping[str, float], signs: Mapping[str, float | Doubles])
 
 def curve_likelihoods(evidence: Evidence) -> Doubles:
     """Each curve's log-likelihood of the answers to hits."""
-    scores, weights = HELD_OUT_GAIN * evidence.scores, evidence.weights * ~evidence.is_label
+    scores, weights = evidence.scores, evidence.weights * ~evidence.is_label
     yes, no = (binned(scores, weights * each) for each in (evidence.relevant, ~evidence.relevant))
     likelihoods: Doubles = MARK_WEIGHT * (_LOG_YES @ yes + _LOG_NO @ no)
     return likelihoods

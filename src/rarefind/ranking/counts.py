@@ -19,18 +19,18 @@ from rarefind.ranking.score_sample import ScoreSample
 
 COUNT_PRIOR: Prior = {
     "log excess": {
-        "base": 0,
-        "novelty": 0,
-        "exhaustion": 0,
-        "variety": 0,
-        "surprise": 0,
-        "commonness": 0,
-        "labels": 0,
-        "no find": 0,
-        "scarcity": 0,
+        "base": 1.48,
+        "novelty": -1.09,
+        "exhaustion": -0.75,
+        "variety": -0.28,
+        "surprise": 0.47,
+        "commonness": -0.65,
+        "labels": -0.55,
+        "no find": 1.34,
+        "scarcity": -1.18,
     },
-    "log scale": {"base": 0, "scarcity": 0, "doubt": 0, "labels": 0},
-    "log odds of absence": {"base": 0, "log rejections": 0},
+    "log scale": {"base": -1.88, "scarcity": 1.54, "doubt": 1.08, "labels": -0.42},
+    "log odds of absence": {"base": -2.04, "log rejections": 0.83},
 }
 """`python -m benchmarks.feedback.priors` derives it."""
 FEWEST_MARKS = 10

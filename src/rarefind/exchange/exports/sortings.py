@@ -26,11 +26,13 @@ def sorting_export(found: Sorted, format: str, *, unsorted: bool) -> Export[Expo
     paths = store.files.paths(rows, found.folder)
 
     def table() -> Iterator[pa.Table]:
-        deciders = np.where(np.isin(rows, found.ranking.named), "person", "model")
+        is_named = np.isin(rows, found.ranking.named)
         columns = {
             "concept": text_column([*names, None]).take(places),
             "probability": pa.array(judged.sureness[images].round(3)),
-            "decided_by": pa.array(deciders, pa.string()),
+            "decided_by": pa.array(np.where(is_named, "person", "model"), pa.string()),
+            # So that an import of this table takes no guess for an answer.
+            "mark": pa.array(is_named, mask=~is_named | (places == len(names))),
         }
         return image_parts(store, found.events, rows, paths, columns)
 

@@ -34,6 +34,10 @@ _NOT_A_TIME = "is not a time. Write it like 2024-01-31 14:30:00."
 _LIST = re.compile(r"\[(.*)\]|\{(.*)\}|(?:c|list)\((.*)\)|\((['\"].*|)\)", re.DOTALL)
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^,;'"\s][^,;]*)""")
 _NAME_KEY = re.compile(r"(?i).*labels?|choices|class(_?name|es)?|category|species|name|tags?")
+_SUMMARY = re.compile(
+    r"((grand|sub) ?)?(totale?s?|totaal|sum|summe|somme|suma|gesamt(ergebnis)?|average|mean)"
+    r"( g[eé]n[eé]ral)?(\W+\d.*|\W*)"
+)
 _SECONDS_SINCE_1970 = re.compile(r"\d{9,10}(\.\d+)?|\d{12,13}")
 
 
@@ -100,6 +104,11 @@ def composed(text: str) -> str:
 def folded(text: str) -> str:
     """One spelling for words that differ only in case or in Unicode form."""
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def is_summary(name: str) -> bool:
+    """Whether this stands where a picture's name would, in a row that sums up the others."""
+    return "." not in name and bool(_SUMMARY.fullmatch(folded(name)))
 
 
 def parse_answer(text: str) -> bool | None:

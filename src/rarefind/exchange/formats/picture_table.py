@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rarefind.exchange.formats import records
 from rarefind.exchange.formats.annotations import Annotation, NamedPicture, number
-from rarefind.exchange.formats.cells import composed, folded
+from rarefind.exchange.formats.cells import composed, is_summary
 from rarefind.exchange.formats.questions import Choice, ImportQuestionError
 from rarefind.exchange.formats.source import Source
 from rarefind.exchange.formats.table import (
@@ -22,10 +22,6 @@ from rarefind.exchange.formats.table import (
 
 _FOLDER_COLUMNS = ("relativepath", "folder", "directory")
 _STATION = re.compile(r"(station|site|camera|deployment|location)(id|name)?")
-_SUMMARY = re.compile(
-    r"((grand|sub) ?)?(totale?s?|totaal|sum|summe|somme|suma|gesamt(ergebnis)?|average|mean)"
-    r"( g[eé]n[eé]ral)?(\W+\d.*|\W*)"
-)
 _BINARY_SUFFIXES = (*records.PARQUET_SUFFIXES, *records.WORKBOOK_SUFFIXES)
 
 
@@ -63,7 +59,7 @@ class PictureTable(NamedTuple):
         for row, named, page, second in zip(table.rows, names, pages, seconds, strict=False):
             if not any(named):
                 source.leave_out(row[0], "it names no picture.")
-            elif "." not in named[-1] and _SUMMARY.fullmatch(folded(named[-1] or named[0])):
+            elif is_summary(named[-1] or named[0]):
                 source.leave_out(row[0], "it sums up the other rows.")
             else:
                 rows.append(row)

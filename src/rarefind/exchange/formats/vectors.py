@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from rarefind.errors import InvalidInputError
 from rarefind.exchange.formats import records
-from rarefind.exchange.formats.cells import as_text, list_items
+from rarefind.exchange.formats.cells import as_text, is_summary, list_items
 from rarefind.exchange.formats.records import Row
 from rarefind.exchange.formats.table import (
     IMAGE_COLUMNS,
@@ -268,12 +268,23 @@ def _table_batches(path: Path, names: list[str], rows: Iterator[Row]) -> Iterato
         return
     columns = _value_columns(Table(path, names, [first]))
     width = len(_values(first[1], columns))
-    rows = chain([first], rows)
+    rows = _without_summary(Table(path, names, []), chain([first], rows))
     while chunk := list(islice(rows, max(1, _TEXT_BATCH_VALUES // (width or 1)))):
         lines = [line for line, _ in chunk]
         values = [_values(cells, columns) for _, cells in chunk]
         _require_width(path, lines, list(map(len, values)), width)
         yield VectorBatch(lines, _numbers(path, lines, values), *_names(Table(path, names, chunk)))
+
+
+def _without_summary(head: Table, rows: Iterator[Row]) -> Iterator[Row]:
+    """Only the last row can be a spreadsheet's total, since ids may be any words."""
+    last = next(rows)
+    for row in rows:
+        yield last
+        last = row
+    ids, paths = _names(Table(head.path, head.names, [last]))
+    if not any(map(is_summary, ids + paths)):
+        yield last
 
 
 def _headerless(rows: Iterator[Row], may_hold_ids: bool) -> tuple[list[str], Iterator[Row]]:
