@@ -80,6 +80,34 @@ def walk(folder: str, is_unwanted: Callable[[str], bool]) -> Iterator[Listing]:
                     add(directory + os.fsdecode(name) + separator)
 
 
+def is_walked(folder: str, path: str, is_unwanted: Callable[[str], bool]) -> bool:
+    """Whether `walk` would come to a local file or directory, judged without listing any."""
+    *directories, file = path.removeprefix(folder).split(os.sep)
+    place = folder
+    for name in directories:
+        place += name + os.sep
+        if name.startswith(".") or os.fsencode(name).lower() in _SYSTEM_FOLDERS:
+            return False
+        if is_unwanted(place) or _is_flagged(place, is_hidden):
+            return False
+    if not file:
+        return _is_among_originals(folder, place) is not False
+    is_listed = not file.startswith(".") and _suffix(os.fsencode(file)) in _LISTED_SUFFIXES
+    return (
+        is_listed
+        and bool(_is_among_originals(folder, place))
+        and not _is_flagged(path, is_hidden, is_placeholder)
+    )
+
+
+def _is_flagged(path: str, *tests: Callable[[os.stat_result], bool]) -> bool:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return False
+    return any(test(status) for test in tests)
+
+
 def _is_among_originals(folder: str, directory: str) -> bool | None:
     """False for a photo library's previews, and None on the way down to its originals."""
     above = os.path.dirname(folder[:-1])  # The folder may be a library itself.

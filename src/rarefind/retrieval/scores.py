@@ -105,15 +105,17 @@ class ImageScores:
         return Scored(images, scores - self.penalties(images), rows)
 
     def penalties(self, images: Rows) -> Floats:
-        """What each image's regions give up, so that having more is no advantage in itself.
+        if not len(self.corpus.regions.sample):
+            return np.zeros(len(images), np.float32)
+        return self.penalties_for(self.corpus.region_counts[images])
+
+    def penalties_for(self, counts: Rows) -> Floats:
+        """What an image's regions give up, so that having more is no advantage in itself.
 
         In an exponential tail, the best of n chances is log(n) scales higher than one. A picture's
         regions overlap and share a scene, so they count as the root of their number.
         """
-        if not len(self.corpus.regions.sample):
-            return np.zeros(len(images), np.float32)
-        logs = np.log1p(self.corpus.region_counts[images], dtype=np.float32)
-        return logs * (self._tail_scale / 2)
+        return np.log1p(counts, dtype=np.float32) * (self._tail_scale / 2)
 
     @cached_property
     def _tail_scale(self) -> np.float32:

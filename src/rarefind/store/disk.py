@@ -13,8 +13,7 @@ _NETWORK_FILE_SYSTEMS = frozenset(
 )
 
 
-def refuse_network_drive(folder: Path) -> None:
-    """SQLite's locks and shared memory do not hold across machines, so marks could be lost."""
+def is_on_network_drive(folder: Path) -> bool:
     mounts = [m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint)]
     # Of several mounts on one point, the last one is in force.
     mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
@@ -22,7 +21,12 @@ def refuse_network_drive(folder: Path) -> None:
         mount.fstype.removeprefix("fuse.") in _NETWORK_FILE_SYSTEMS
         or "remote" in mount.opts.split(",")
     )
-    if is_remote or folder.drive.startswith("\\\\"):
+    return is_remote or folder.drive.startswith("\\\\")
+
+
+def refuse_network_drive(folder: Path) -> None:
+    """SQLite's locks and shared memory do not hold across machines, so marks could be lost."""
+    if is_on_network_drive(folder):
         raise StorageError(
             f"{folder} is on a network drive, where SQLite cannot keep marks safe. "
             "Keep the collection on a local disk; the pictures can stay where they are."
