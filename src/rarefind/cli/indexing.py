@@ -3,6 +3,8 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,9 +27,10 @@ from rarefind.cli.common import (
     progress_bar,
     say,
 )
+from rarefind.errors import NotFoundError
 
 if TYPE_CHECKING:
-    from rarefind import Collection
+    from rarefind import Collection, IndexReport
     from rarefind.catalog.records import Skipped
 
 _SKIPPED_SHOWN = 10
@@ -47,15 +50,43 @@ def index(
         bool, typer.Option("--tiles", help="Also encode parts of each picture, for small things.")
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask before tiling.")] = False,
+    watch: Annotated[
+        bool,
+        typer.Option(
+            "--watch",
+            help="Go on indexing files as they arrive, and print a JSON line for each new picture "
+            "and concept: match, no match or review.",
+        ),
+    ] = False,
+    concept: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="With --watch: this concept, in place of all."),
+    ] = None,
+    review: Annotated[
+        tuple[float, float] | None,
+        typer.Option(
+            metavar="LOW HIGH",
+            help="With --watch: the probabilities between which a person decides. "
+            "The default is 0.1 0.7.",
+        ),
+    ] = None,
     scheduler: SchedulerOption = None,
     collection: CollectionOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Index pictures. Run it again to catch up with changes, or to resume."""
+    if not watch and (concept or review):
+        raise typer.BadParameter("--concept and --review go with --watch.")
+    if watch and (tiles or scheduler):
+        raise typer.BadParameter(
+            "Index with --tiles or --scheduler first, and then --watch. A tiled folder stays tiled."
+        )
     sources = [folders or [], *([listed_names(files_from.read())] if files_from else [])]
     sources = sources if folders or files_from else []
     opening = creating_collection(collection, encoder) if sources else open_collection(collection)
     with opening as photos, cluster_client(scheduler) as client:
+        if watch:
+            return _watch(photos, sources, concept, review)
         with progress_bar() as progress:
             report = photos.index(*sources, client=client, progress=progress)
         if tiles and _tiling_is_agreed(photos, [] if files_from else folders or [], ask=not yes):
@@ -65,13 +96,55 @@ def index(
             report.skipped = tiling.skipped
     if as_json:
         return print_json(report)
-    numbers = {name.replace("_", "-"): n for name, n in vars(report).items() if isinstance(n, int)}
-    counts = [f"{n:,} {name}" for name, n in numbers.items() if n]
-    counts += [f"{len(report.skipped):,} skipped"] if report.skipped else []
-    print(f"{', '.join(counts) or 'No pictures found'}; {counted(len(photos), 'image')} in all.")
+    print(_summary(report, photos))
     for line in _skipped_lines(report.skipped, _SKIPPED_SHOWN):
         say(line)
     return None
+
+
+def _summary(report: IndexReport, photos: Collection) -> str:
+    numbers = {name.replace("_", "-"): n for name, n in vars(report).items() if isinstance(n, int)}
+    counts = [f"{n:,} {name}" for name, n in numbers.items() if n]
+    counts += [f"{len(report.skipped):,} skipped"] if report.skipped else []
+    return f"{', '.join(counts) or 'No pictures found'}; {counted(len(photos), 'image')} in all."
+
+
+def _watch(
+    photos: Collection,
+    sources: Sequence[Sequence[str]],
+    concepts: list[str] | None,
+    review: tuple[float, float] | None,
+) -> None:
+    """Only verdicts go to stdout. The bar is for catching up, and would get in their way later."""
+    from rarefind.results.verdicts import REVIEW
+
+    is_catching_up = True
+
+    def tell(report: IndexReport) -> None:
+        nonlocal is_catching_up
+        bar.close()
+        if is_catching_up or report.added or report.moved or report.copies or report.missing:
+            say(_summary(report if is_catching_up else replace(report, unchanged=0), photos))
+        for line in _skipped_lines(report.skipped, _SKIPPED_SHOWN):
+            say(line)
+        if is_catching_up:
+            note = "" if photos.concepts() else " There is no concept yet to give verdicts for."
+            say(f"Watching. Press Ctrl-C to stop.{note}")
+        is_catching_up = False
+
+    if not sources and not photos.status().folders:
+        raise NotFoundError("No folder has been indexed so far. Name the one to watch.")
+    with ExitStack() as bar:
+        show = bar.enter_context(progress_bar())
+        for verdict in photos.watch(
+            *sources,
+            concepts=concepts,
+            review=review or REVIEW,
+            progress=lambda progress: show(progress) if is_catching_up else None,
+            on_report=tell,
+        ):
+            print_json(verdict)
+            sys.stdout.flush()
 
 
 def _tiling_is_agreed(photos: Collection, folders: Sequence[str], ask: bool) -> bool:

@@ -36,7 +36,7 @@ def serve(
     encoder: EncoderOption = None,
     collection: CollectionOption = None,
 ) -> None:
-    """Open the page, and index in the background."""
+    """Open the page, and index in the background, now and as files arrive."""
     from rarefind.indexing.run import Sources
     from rarefind.web import server
     from rarefind.web.security import Access, is_loopback

@@ -95,13 +95,14 @@ class ImageMethods(CollectionBase):
         `tiles` adds tiles to these folders, now and in later runs. `client` is a Dask client.
         """
         from rarefind.indexing.indexers import announced
-        from rarefind.indexing.run import Sources, index
+        from rarefind.indexing.run import Run, Sources
 
         paths = itertools.chain.from_iterable(map(as_list, sources))
         found = Sources.find(paths) if sources else None
         with announced(self._store), self._changing(progress):
-            workers = self._workers(client)
-            return index(self._store, found, self._encoder, workers, progress, tiles=tiles)
+            run = Run(self._store, self._encoder, self._workers(client), progress)
+            run.index(found, tiles=tiles)
+            return run.report
 
     def tile_cost(self, *folders: PathLike) -> TileCost:
         """What adding tiles to the images indexed so far would take, in some folders or all."""

@@ -6,7 +6,7 @@ makes it no reference for a copy with other tags.
 """
 
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from rarefind.catalog.lookup import place_of
 from rarefind.common.arrays import Rows
 from rarefind.encoders import Encoder
 from rarefind.indexing.backfill import Backfill
-from rarefind.indexing.groups import frame_groups
+from rarefind.indexing.groups import frame_groups, with_neighbours
 from rarefind.indexing.jobs import Change, ChangeJob, SketchJob, encode_changes, sketch_files
 from rarefind.indexing.report import OnProgress, Progress
 from rarefind.indexing.workers import Workers
@@ -47,24 +47,42 @@ class CloseUps:
         compared = store.views.compared_groups()
         store.views.set_compared_groups(compared & groups.keys())
         due = [rows for digest, rows in groups.items() if digest not in compared]
-        self._total, encoded = sum(map(len, due)), 0
-        jobs = (job for rows in due for job in self._jobs(rows))
-        for batch in self._backfill.commits(self._workers.encode(encode_changes, jobs)):
-            self._commit(batch)
-            encoded += sum(change.vector is not None for _, change in batch)
-            self._tell_progress()
+        self._total = sum(map(len, due))
+        encoded = self._compare(job for rows in due for job in self._jobs(rows, set(rows)))
         store.sketches.discard(self._ordinary)
         is_finished = self._backfill.waiting_rows.isdisjoint
         store.views.set_compared_groups({key for key in groups if is_finished(groups[key])})
         return encoded
 
-    def _jobs(self, rows: list[int]) -> Iterator[ChangeJob]:
-        """One for each image in a group whose references are not those that it last had."""
+    def add(self, rows: Rows) -> int:
+        """Compare just some new images with their neighbours, however large their groups are.
+
+        That gives them close-ups to go on with, until the next `update`.
+        """
         store = self._store
-        frames = [image.appearance for image in store.images.records(rows)]
-        references = self._references(dict(sorted(zip(frames, rows, strict=True))))
-        known, no_longer_fixed = store.views.latest(CLOSE_UP, rows), []
-        for row, frame in zip(rows, frames, strict=True):
+        wanted = set(rows.tolist()) - store.views.latest(CLOSE_UP, rows).keys()
+        groups = frame_groups(store, with_neighbours(store, rows)).values()
+        due = (group for group in groups if not wanted.isdisjoint(group))
+        self._total = len(wanted)
+        return self._compare(job for group in due for job in self._jobs(group, wanted))
+
+    def _compare(self, jobs: Iterable[ChangeJob]) -> int:
+        encoded = 0
+        for batch in self._backfill.commits(self._workers.encode(encode_changes, jobs)):
+            self._commit(batch)
+            encoded += sum(change.vector is not None for _, change in batch)
+            self._tell_progress()
+        return encoded
+
+    def _jobs(self, group: list[int], wanted: Container[int]) -> Iterator[ChangeJob]:
+        """One for each wanted image whose references are not those that it last had."""
+        store = self._store
+        appearances = [image.appearance for image in store.images.records(group)]
+        frames = {row: f for row, f in zip(group, appearances, strict=True) if row in wanted}
+        rows = dict(sorted(zip(appearances, group, strict=True)))
+        references = self._references(rows, set(frames.values()))
+        known, no_longer_fixed = store.views.latest(CLOSE_UP, list(frames)), []
+        for row, frame in frames.items():
             self._done += 1
             before = known.get(row)
             if not (others := references.get(frame)):
@@ -89,7 +107,7 @@ class CloseUps:
             return view._replace(box=None)
         return view
 
-    def _references(self, rows: Mapping[str, int]) -> dict[str, list[str]]:
+    def _references(self, rows: Mapping[str, int], wanted: set[str]) -> dict[str, list[str]]:
         """For the frames that may be from a fixed camera, those that show their background."""
         frames = np.array(list(rows), object)
         if len(frames) < 2:
@@ -102,7 +120,9 @@ class CloseUps:
         similar = changes.similar_frames(sketches)
         may_be_fixed = changes.may_be_fixed(sketches, similar)
         self._ordinary += list(frames[~may_be_fixed])
-        greys = self._grey_sketches({frame: rows[frame] for frame in frames[may_be_fixed]})
+        due = np.flatnonzero(may_be_fixed & [frame in wanted for frame in frames])
+        needed = np.union1d(due, similar[due])
+        greys = self._grey_sketches({f: rows[f] for f in frames[needed[may_be_fixed[needed]]]})
         bits = {frame: changes.detail_bits(grey_levels(sketch)) for frame, sketch in greys}
 
         def references(frame: str, nearest: Rows) -> list[str]:
@@ -110,7 +130,7 @@ class CloseUps:
             places = changes.reference_frames(bits[frame], np.array([bits[o] for o in others]))
             return sorted(others[place] for place in places)
 
-        pairs = zip(frames, similar, strict=True)
+        pairs = zip(frames[due], similar[due], strict=True)
         return {frame: references(frame, nearest) for frame, nearest in pairs if frame in bits}
 
     def _grey_sketches(self, rows: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
@@ -121,6 +141,7 @@ class CloseUps:
             kept = store.sketches.of(part := frames[start : start + _SKETCHES_AT_ONCE])
             lacking |= {rows[frame]: frame for frame in part if frame not in kept}
             yield from kept.items()
+            self._tell_progress()
         jobs = (
             SketchJob(file, row, self._encoder().side, place_of(store, row))
             for file, row in self._backfill.files(lacking)

@@ -33,6 +33,8 @@ class Moves:
         """How many files went from one directory to another."""
         self.replaced_images: set[int] = set()
         """Images that live on under a new id, because their tags were edited."""
+        self.copies: list[str] = []
+        """The new files of images that were known before."""
 
     def explain(self, recognised: list[tuple[File, int]]) -> list[FileRecord]:
         """Count each file as unchanged, moved or a copy. Returns the files that moved away."""
@@ -53,6 +55,7 @@ class Moves:
                 self._report.moved += 1
             else:
                 self._report.copies += 1
+                self.copies.append(file.path)
         return vanished
 
     def carry_over(self, successions: Iterable[tuple[int, int]]) -> None:

@@ -40,6 +40,16 @@ def untiled_rows(store: Store, folders: Sequence[str] | None) -> Rows:
     return np.intersect1d(store.images.untiled(), inside)
 
 
+def due_for_tiles(store: Store, start: int) -> Rows:
+    """The images from a row on that lack tiles, and are where those are wanted."""
+    if store.settings.get("tiles"):
+        return store.images.untiled(start)
+    if not start or not (folders := tuple(store.folders.all("tiled"))):
+        return untiled_rows(store, store.folders.all("tiled"))
+    files = store.files.of_images(store.images.untiled(start))
+    return np.unique(np.array([f.image for f in files if f.path.startswith(folders)], np.int64))
+
+
 def tile_cost(store: Store, rows: Rows, *, is_scalable: bool = True) -> TileCost:
     counts = [(count_tiles(w, h), n) for w, h, n in store.images.count_by_size(rows)]
     tiles = sum(each * pictures for each, pictures in counts)

@@ -7,19 +7,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from rarefind.catalog.records import Skipped
+from rarefind.common.arrays import Rows
 from rarefind.encoders import Encoder, is_pretrained
 from rarefind.errors import InvalidInputError, NotFoundError
+from rarefind.indexing.backfill import Backfill
 from rarefind.indexing.catch_up import read_unfinished, reread_outdated
+from rarefind.indexing.close_ups import CloseUps
 from rarefind.indexing.intake import Intake
 from rarefind.indexing.moves import Moves
-from rarefind.indexing.regions import add_tiles, untiled_rows
+from rarefind.indexing.regions import add_tiles, due_for_tiles
 from rarefind.indexing.report import IndexReport, OnProgress
 from rarefind.indexing.scan import Backlog, Scan
 from rarefind.indexing.views import update_views
 from rarefind.indexing.workers import Workers
 from rarefind.media.formats import IMAGE_SUFFIXES, UNSUPPORTED, suffix_of
-from rarefind.media.sources import PathLike, file_paths, folder_path, is_folder, stamp_of
+from rarefind.media.sources import File, PathLike, file_paths, folder_path, is_folder, stamp_of
 from rarefind.store import Store
+
+OFFLINE = "the folder is offline or gone"
 
 
 @dataclass(frozen=True)
@@ -48,49 +53,77 @@ class Sources:
         return cls(folders, files)
 
 
-def index(
-    store: Store,
-    sources: Sources | None,
-    encoder: Callable[[], Encoder],
-    workers: Workers,
-    on_progress: OnProgress,
-    *,
-    tiles: bool,
-) -> IndexReport:
-    """Index `sources`, or with None every folder indexed so far that is online."""
-    report = IndexReport()
-    if sources is None:
-        known = store.folders.all("indexed")
-        sources = Sources([folder for folder in known if is_folder(folder)], [])
-        offline = (folder for folder in known if folder not in sources.folders)
-        report.skipped += [Skipped(folder, "the folder is offline or gone") for folder in offline]
+class Run:
+    """`take_in` brings some files up to date, and `complete` or `complete_from` does the rest."""
 
-    with closing(Backlog()) as backlog:
-        scan, moves = Scan(store, backlog, report, on_progress), Moves(store, report)
-        for folder in sources.folders:
-            store.folders.include(folder, tiles=tiles)
-            scan.folder(folder)
-        scan.files(sources.files)
-        if backlog:
-            Intake(store, moves, report, on_progress).run(backlog, workers)
-            for folder in moves.follow_folders():
+    def __init__(
+        self,
+        store: Store,
+        encoder: Callable[[], Encoder],
+        workers: Workers,
+        on_progress: OnProgress,
+        is_ready: Callable[[File], bool] = lambda file: True,
+    ) -> None:
+        self._store, self._encoder, self._workers = store, encoder, workers
+        self._on_progress, self._is_ready = on_progress, is_ready
+        self._has_views = is_pretrained(store.settings.get("encoder")["name"])
+        self.report = IndexReport()
+        self.moves = Moves(store, self.report)
+
+    def index(self, sources: Sources | None, *, tiles: bool) -> None:
+        """All steps, for `sources` or with None for every folder so far that is online."""
+        store, skipped = self._store, self.report.skipped
+        if sources is None:
+            known = store.folders.all("indexed")
+            sources = Sources([folder for folder in known if is_folder(folder)], [])
+            offline = (folder for folder in known if folder not in sources.folders)
+            skipped += [Skipped(folder, OFFLINE) for folder in offline]
+
+        def look(scan: Scan) -> None:
+            for folder in sources.folders:
+                store.folders.include(folder, tiles=tiles)
                 scan.folder(folder)
-                store.folders.remove("indexed", folder)
-    reread_outdated(store, workers, report, on_progress)
-    read_unfinished(store, workers, moves, report, on_progress)
-    store.files.sidecars.correct_times()
-    lost_a_file = store.images.with_later(list(scan.images_that_lost_a_file)).tolist()
-    if lost := list(set(lost_a_file) - moves.replaced_images):
-        report.missing = int((~store.images.snapshot().present[lost]).sum())
-    if is_pretrained(store.settings.get("encoder")["name"]):
-        update_views(store, encoder, workers, report, on_progress)
+            skipped.extend(Skipped(path, "no such file") for path in scan.files(sources.files))
 
-    rows = untiled_rows(store, None if store.settings.get("tiles") else store.folders.all("tiled"))
-    if tiles and sources.files:
-        listed = [row for row in store.files.images_at(sources.files) if row is not None]
-        wanted = np.intersect1d(untiled_rows(store, None), store.images.with_later(listed))
-        rows = np.union1d(rows, wanted).astype(np.int64)
-    if len(rows):
-        add_tiles(store, rows, workers, report, on_progress)
-    report.skipped.sort()
-    return report
+        self.take_in(look)
+        self.complete()
+        if tiles and sources.files:
+            listed = [row for row in store.files.images_at(sources.files) if row is not None]
+            self._tile(np.intersect1d(store.images.untiled(), store.images.with_later(listed)))
+        skipped.sort()
+
+    def take_in(self, look: Callable[[Scan], object]) -> None:
+        """Encode what is new among the files that `look` has a scan compare."""
+        store, workers, moves, report = self._store, self._workers, self.moves, self.report
+        with closing(Backlog()) as backlog:
+            look(scan := Scan(store, backlog, report, self._on_progress, self._is_ready))
+            if backlog:
+                Intake(store, moves, report, self._on_progress).run(backlog, workers)
+                for folder in moves.follow_folders():
+                    scan.folder(folder)
+                    store.folders.remove("indexed", folder)
+        reread_outdated(store, workers, report, self._on_progress)
+        read_unfinished(store, workers, moves, report, self._on_progress)
+        store.files.sidecars.correct_times()
+        lost_a_file = store.images.with_later(list(scan.images_that_lost_a_file)).tolist()
+        if lost := list(set(lost_a_file) - moves.replaced_images):
+            report.missing = int((~store.images.snapshot().present[lost]).sum())
+
+    def complete(self) -> None:
+        """Give every image the views and tiles that a fresh index would."""
+        if self._has_views:
+            update_views(self._store, self._encoder, self._workers, self.report, self._on_progress)
+        self._tile(due_for_tiles(self._store, 0))
+
+    def complete_from(self, start: int) -> None:
+        """Give views and tiles to the images from a row on, in a time that only those decide."""
+        store = self._store
+        if len(rows := np.arange(start, len(store.images.vectors("images")))):
+            if self._has_views:
+                details = self._workers, Backfill(store, self.report), self._on_progress
+                self.report.close_ups += CloseUps(store, self._encoder, *details).add(rows)
+            self._tile(due_for_tiles(store, start))
+
+    def _tile(self, rows: Rows) -> None:
+        if len(rows):
+            add_tiles(self._store, rows, self._workers, self.report, self._on_progress)

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from rarefind.catalog.records import Skipped
@@ -65,34 +65,52 @@ class Backlog:
         self._connection.close()
 
 
+def unwanted(store: Store) -> Callable[[str], bool]:
+    """Tells the directories that are dropped, or are collections."""
+    dropped = set(store.folders.all("dropped"))
+
+    def is_unwanted(directory: str) -> bool:
+        is_collection = not is_url(directory) and os.path.exists(directory + CATALOG_NAME)
+        return is_collection or directory in dropped
+
+    return is_unwanted
+
+
 class Scan:
-    """Settles what stamps alone can tell, and leaves the other files in the backlog."""
+    """Settles what stamps alone can tell, and leaves the other files in the backlog.
+
+    One that is not ready stays as the catalog has it.
+    """
 
     def __init__(
-        self, store: Store, backlog: Backlog, report: IndexReport, on_progress: OnProgress
+        self,
+        store: Store,
+        backlog: Backlog,
+        report: IndexReport,
+        on_progress: OnProgress,
+        is_ready: Callable[[File], bool],
     ) -> None:
         self._store, self._backlog, self._report = store, backlog, report
-        self._on_progress = on_progress
+        self._on_progress, self._is_ready = on_progress, is_ready
         self._listed: set[str] = set()
         self._files_seen = 0
         self.images_that_lost_a_file: set[int] = set()
 
     def folder(self, folder: str) -> None:
-        dropped = set(self._store.folders.all("dropped"))
-
-        def is_unwanted(directory: str) -> bool:
-            is_collection = not is_url(directory) and os.path.exists(directory + CATALOG_NAME)
-            return is_collection or directory in dropped
-
-        for listing in walk(folder, is_unwanted):
+        for listing in walk(folder, unwanted(self._store)):
             self._whole_directory(listing)
         # The walk passes over some directories that exist, so only a look can say one is gone.
         for directory in self._store.files.directories(folder):
-            if directory not in self._listed:
-                self._whole_directory(list_directory(directory))
+            self.directory(directory)
 
-    def files(self, paths: Iterable[str]) -> None:
-        names = defaultdict(set)
+    def directory(self, directory: str) -> None:
+        """Without those below it."""
+        if directory not in self._listed:
+            self._whole_directory(list_directory(directory))
+
+    def files(self, paths: Iterable[str]) -> list[str]:
+        """Returns those that do not exist."""
+        names, absent = defaultdict(set), []
         for path in paths:
             last = os.path.basename(path)
             names[path.removesuffix(last)].add(os.fsencode(last))
@@ -101,14 +119,15 @@ class Scan:
             for name in names[directory]:
                 path = directory + os.fsdecode(name)
                 if stamp := stamp_of(path):
-                    listing.files.add((name, *stamp))
+                    listing.add(name, stamp)
                 else:
-                    self._report.skipped.append(Skipped(path, "no such file"))
+                    absent.append(path)
             sidecars = {each for name in names[directory] for each in sidecar_names(name)}
             for name in sidecars:
                 if stamp := stamp_of(directory + os.fsdecode(name)):
                     listing.add(name, stamp)
             self._compare(listing, only=names[directory] | sidecars)
+        return absent
 
     def _whole_directory(self, listing: Listing) -> None:
         if listing.directory not in self._listed:
@@ -119,10 +138,10 @@ class Scan:
     def _compare(self, listing: Listing, only: set[bytes] | None) -> None:
         """Bring one directory up to date: all of its names, or `only` some."""
         directory, files = listing.directory, self._store.files
-        indexed = files.stamps(directory)
+        indexed = files.stamps(directory, only)
         differing = listing.files - indexed
         self._report.unchanged += len(listing.files) - len(differing)
-        unseen = {file.path: file for file in files.unsettled(directory)}
+        unseen = {file.path: file for file in files.unsettled(directory, only)}
         if len(listing.files) - len(differing) < len(indexed):
             paths = (directory + os.fsdecode(entry[0]) for entry in indexed - listing.files)
             unseen |= {path: stale for path in paths if (stale := files.at(path))}
@@ -150,7 +169,7 @@ class Scan:
             elif settled := _settle(file, known):
                 record = settled
             else:
-                to_read.append(file)
+                to_read += [file] if self._is_ready(file) else []
                 continue
             if record != known:
                 changes.append(record)
@@ -159,11 +178,7 @@ class Scan:
             else:
                 self._report.unchanged += 1
 
-        gone = [
-            file
-            for path, file in unseen.items()
-            if not file.missing and (only is None or os.fsencode(path[len(directory) :]) in only)
-        ]
+        gone = [file for file in unseen.values() if not file.missing]
         self.images_that_lost_a_file.update(file.image for file in gone if file.image is not None)
         touched = [file.path for file in (*changes, *gone)] + [file.path for file in to_read]
         raws = _raws_beside(touched, listing, differing)

@@ -5,8 +5,9 @@ again. An image is present while one of its files is not missing. A file's row n
 image, and the later pages or frames go with that.
 """
 
+import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from os import fsdecode, fsencode
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ _AT_PATH = "directory = ? AND name = ?"
 _COLUMNS = "directory, name, size, modified, changed, {}, {}, missing, companion"
 _WITH_IMAGES = "images JOIN files ON files.image = coalesce(first, row)"
 _IN_FOLDER = "directory >= ? AND directory < ?"
+_NAMES_AT_ONCE = 512
 
 
 class FileRecord(NamedTuple):
@@ -50,6 +52,14 @@ def folder_span(folder: str) -> tuple[bytes, bytes]:
     return start, start[:-1] + bytes([start[-1] + 1])
 
 
+def _named(directory: str, names: Iterable[bytes] | None) -> Iterator[tuple[Any, ...]]:
+    """Conditions, each with its parameters, for some files of a directory or for all."""
+    if names is None:
+        yield "directory = ?", fsencode(directory)
+    for some in itertools.batched(names or (), _NAMES_AT_ONCE, strict=False):
+        yield f"directory = ? AND name IN ({','.join('?' * len(some))})", fsencode(directory), *some
+
+
 class Files:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
@@ -76,22 +86,27 @@ class Files:
         sql = f"SELECT 1 FROM files WHERE {_IN_FOLDER} LIMIT 1"
         return bool(self._database.value(sql, *folder_span(folder)))
 
-    def stamps(self, directory: str) -> set[tuple[Any, ...]]:
+    def stamps(self, directory: str, names: set[bytes] | None) -> set[tuple[Any, ...]]:
         """Name and stamp of each indexed file in one directory. All an unchanged one needs."""
-        return set(
-            self._database.rows(
-                """SELECT name, size, modified, changed FROM files
-                   WHERE directory = ? AND NOT missing
-                   AND changed IS NOT NULL AND problem IS NULL""",
-                fsencode(directory),
-            )
-        )
+        sql = """SELECT name, size, modified, changed FROM files
+                 WHERE {} AND NOT missing AND changed IS NOT NULL AND problem IS NULL"""
+        found = (self._database.rows(sql.format(c), *p) for c, *p in _named(directory, names))
+        return set().union(*found)
 
-    def unsettled(self, directory: str) -> list[FileRecord]:
+    def unsettled(self, directory: str, names: set[bytes] | None) -> list[FileRecord]:
         """The files in one directory that `stamps` leaves out."""
-        return self._records(
-            "directory = ? AND (missing OR changed IS NULL OR problem IS NOT NULL)",
-            fsencode(directory),
+        sql = "{} AND (missing OR changed IS NULL OR problem IS NOT NULL)"
+        return [f for c, *p in _named(directory, names) for f in self._records(sql.format(c), *p)]
+
+    def images_around(self, path: str, folder: str, count: int) -> Rows:
+        """Those of the `count` files of `folder` on either side of a path, in order of paths."""
+        sql = """SELECT image FROM files WHERE (directory, name) {0} (?, ?) AND directory {1} ?
+                 AND image IS NOT NULL AND NOT missing ORDER BY directory {2}, name {2} LIMIT ?"""
+        sides = sql.format("<", ">=", "DESC"), sql.format(">", "<", "ASC")
+        start, stop = folder_span(folder)
+        return self._database.integers(
+            "SELECT * FROM ({}) UNION SELECT * FROM ({})".format(*sides),
+            *(*_split(path), start, count, *_split(path), stop, count),
         )
 
     def in_directory(self, directory: str) -> list[FileRecord]:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from rarefind.common.arrays import Mask, Rows, RowsLike
 from rarefind.store.clocks import corrected_date
 from rarefind.store.database import Database
+from rarefind.store.seen import note_first_arrival
 from rarefind.store.settings import Settings, Version
 from rarefind.store.vectors import Vectors, checksums, view_vectors
 
@@ -117,7 +118,9 @@ class Images:
     def add(self, records: Sequence[ImageRecord], stored: NDArray[np.float16]) -> range:
         """Add images with new ids, and return their rows."""
         columns = ", ".join(ImageRecord._fields)
-        return self._append("images", columns, records, stored)
+        with self._database.writing():
+            note_first_arrival(self._database, len(self.vectors("images")))
+            return self._append("images", columns, records, stored)
 
     def add_regions(
         self, regions: Sequence[tuple[int, Box]], stored: NDArray[np.float16], scale: float = 1
@@ -260,8 +263,9 @@ class Images:
     def cameras(self) -> list[str]:
         return self._database.distinct("images", "camera", start="")
 
-    def untiled(self) -> Rows:
-        return self._database.integers("SELECT row FROM images WHERE present AND NOT tiled")
+    def untiled(self, start: int = 0) -> Rows:
+        sql = "SELECT row FROM images WHERE row >= ? AND present AND NOT tiled"
+        return self._database.integers(sql, start)
 
     def set_tiled(self, rows: RowsLike, tiled: bool = True) -> None:
         with self._database.writing():
@@ -279,14 +283,18 @@ class Images:
             as_json(rows),
         )
 
-    def by_folder_and_kind(self) -> list[tuple[str, tuple[object, ...], list[int]]]:
+    def by_folder_and_kind(
+        self, among: RowsLike | None
+    ) -> list[tuple[str, tuple[object, ...], list[int]]]:
         """The rows of the pictures and frames that share a first directory, a size and a camera."""
+        is_wanted = "TRUE" if among is None else "row IN (SELECT value FROM json_each(?))"
         found = self._database.rows(
-            """SELECT directory, width, height, camera, json_group_array(row) FROM (
+            f"""SELECT directory, width, height, camera, json_group_array(row) FROM (
                    SELECT row, min(directory) AS directory, width, height, camera
                    FROM images JOIN files ON image = coalesce(first, row) AND NOT missing
-                   WHERE sketch IS NOT NULL AND page IS NULL GROUP BY row
-               ) GROUP BY directory, width, height, camera"""
+                   WHERE sketch IS NOT NULL AND page IS NULL AND {is_wanted} GROUP BY row
+               ) GROUP BY directory, width, height, camera""",
+            *([] if among is None else [as_json(among)]),
         )
         return [(os.fsdecode(each[0]), each[1:-1], json.loads(each[-1])) for each in found]
 

@@ -35,7 +35,10 @@ class JobState:
 
 
 class Job:
-    """A task of `rarefind.web.worker`, of which one run at most is under way."""
+    """A task of `rarefind.web.worker`, of which one run at most is under way.
+
+    A child may stay between its runs, to watch. The next `start` replaces it.
+    """
 
     def __init__(self, photos: ServedCollection, task: str) -> None:
         self.state = JobState()
@@ -58,11 +61,14 @@ class Job:
         with self._lock:
             child, follower = self._child, self._follower
             self._child = self._next_order = None
+            self.state = JobState(report=self.state.report)
         if child and follower:
             child.kill()
             follower.join()
 
     def _begin(self, order: dict[str, object]) -> None:
+        if self._child:
+            self._child.kill()
         # -P keeps the current folder, which may be anyone's, off the import path.
         self._child = child = subprocess.Popen(
             [sys.executable, "-P", "-m", "rarefind.web.worker"],
@@ -77,37 +83,48 @@ class Job:
         self._follower.start()
 
     def _follow(self, child: subprocess.Popen[str]) -> None:
-        began, done_then = time.monotonic(), 0
+        began, done_then, has_rested = time.monotonic(), 0, False
+        state = JobState(running=True)
         with child:
             for line in child.stdout or ():
                 if not line.startswith('{"'):  # Something that a library printed.
                     continue
                 if "report" in (news := json.loads(line)):
                     news["report"] = ImportReport(**news["report"])
-                before, state = self.state, replace(self.state, **news)
+                before, state = state, replace(state, **news)
+                if not state.running:
+                    if not has_rested:  # Later runs are many, and requests catch up at their pace.
+                        self._photos.catch_up()
+                    state, has_rested = JobState(error=state.error), True
                 # The pace counts from a stage's first results, after the model has loaded.
                 if state.stage != before.stage or not before.done:
                     began, done_then = time.monotonic(), state.done
                 pace = (state.done - done_then) / max(time.monotonic() - began, 1e-3)
                 left = (state.total - state.done) / pace if state.total and pace > 0 else None
-                self.state = replace(state, seconds_left=left)
+                self._show(child, replace(state, seconds_left=left))
             status = child.wait()
-        error = self.state.error
+        error = state.error
         if status and not error and child is self._child:
             error = f"The work stopped unexpectedly, with exit status {status}."
         if error:
             _log.warning("Could not %s: %s", self._task, error)
         self._photos.catch_up()
+        self._show(child, JobState(error=error, report=state.report))
+
+    def _show(self, child: subprocess.Popen[str], state: JobState) -> None:
+        """Unless that child was replaced. Once it has finished, any next order begins."""
         with self._lock:
-            order, self._next_order = self._next_order, None
-            if order is None:
-                self.state = JobState(error=error, report=self.state.report)
+            if child is not self._child:
+                return
+            if state.running or self._next_order is None:
+                self.state = state
             else:
+                order, self._next_order = self._next_order, None
                 self._begin(order)
 
 
 class Background:
-    """Indexes at the start, and learns whenever the log has grown enough or lost a search.
+    """Indexes at the start and as files arrive, and learns when the log has grown or lost a search.
 
     `folders` are those to index, or None for all that have been indexed so far.
     """

@@ -11,6 +11,7 @@ from rarefind.errors import NotFoundError
 from rarefind.indexing.indexers import indexers
 from rarefind.learning.run import outdated_models
 from rarefind.media.sources import folder_path, is_folder, is_url
+from rarefind.results.news import unseen
 from rarefind.results.searcher import SearcherManager
 
 _REST_FOR_EACH_SECOND = 20
@@ -74,6 +75,9 @@ class ServedCollection(Collection):
     def standing_marks(self) -> int:
         live = {search.key for search in self._store.searches.all() if not search.deleted}
         return sum(sum(both) for key, both in self._store.marks.counts().items() if key in live)
+
+    def count_new(self, key: str) -> int:
+        return unseen(self._searchers.current, key)
 
     def indexed_folders(self) -> list[IndexedFolder]:
         """A URL is not looked at, since this is polled. Indexing reports one that is away."""

@@ -1,4 +1,4 @@
-"""The child process that does one long job for the server.
+"""The child process that does one long job for the server. That of indexing goes on to watch.
 
 It reads the job from the first line of stdin and writes JSON lines to stdout. It ends when stdin
 closes, so it cannot outlive the server, however that dies.
@@ -15,7 +15,7 @@ from typing import Any
 
 import psutil
 
-from rarefind import Collection, Progress
+from rarefind import Collection, IndexReport, Progress
 from rarefind.encoders import hub
 from rarefind.errors import RarefindError
 from rarefind.web.imports import run_import
@@ -57,10 +57,15 @@ class _Reporter:
         is_due = time.monotonic() - self._told > _SECONDS_BETWEEN_REPORTS
         if is_due or stage != self._stage or done == total:
             self._stage, self._told = stage, time.monotonic()
-            _tell(stage=stage, done=done, total=total)
+            _tell(running=True, stage=stage, done=done, total=total)
 
     def __call__(self, progress: Progress) -> None:
         self.tell(progress.stage, progress.done, progress.total)
+
+    def rest(self, report: IndexReport) -> None:
+        """Until more files arrive."""
+        self._stage = ""
+        _tell(running=False)
 
 
 def _do(photos: Collection, job: dict[str, Any]) -> None:
@@ -71,7 +76,8 @@ def _do(photos: Collection, job: dict[str, Any]) -> None:
     elif job["task"] == "import":
         _tell(report=vars(run_import(photos, job["wanted"], preview=False, progress=reporter)))
     elif job["folders"] or photos.status().folders:
-        photos.index(*job["folders"] or (), progress=reporter)
+        folders = job["folders"] or ()
+        list(photos.watch(*folders, concepts=(), progress=reporter, on_report=reporter.rest))
     elif not len(photos):  # While its first folder is being chosen.
         reporter.tell("preparing", 0, None)
         photos.encoder.load()

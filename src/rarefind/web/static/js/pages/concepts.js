@@ -6,6 +6,7 @@ import { pictureUrl } from "../pictures/picture.js";
 import { href } from "../route.js";
 import { openExport } from "../search/export.js";
 import { deleteConcept, nameSearch, restoreConcept } from "../search/naming.js";
+import { countNew } from "../search/news.js";
 import { button, iconButton, notice } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { number, searchName } from "../ui/format.js";
@@ -33,6 +34,13 @@ function card(search, reload) {
       h(".covers", {}, icon("concept"), search.covers.map(cover)),
       h("h3", {}, name),
     ),
+    search.name &&
+      !search.deleted &&
+      h("a.news", {
+        hidden: true,
+        href: href({ page: "search", key: search.key, view: "new" }),
+        "data-key": search.key,
+      }),
     h(
       "footer",
       {},
@@ -53,14 +61,14 @@ function card(search, reload) {
 }
 
 /** An imported log can bring thousands. */
-function cards(searches, reload) {
+function cards(searches, reload, onMore) {
   const list = h(".cards");
   const showMore = () => {
     const next = searches.slice(list.children.length, list.children.length + CARDS_AT_ONCE);
     list.append(...next.map((search) => card(search, reload)));
     more.hidden = list.children.length === searches.length;
   };
-  const more = button("Show more", showMore, { kind: "plain.more" });
+  const more = button("Show more", () => (showMore(), onMore?.()), { kind: "plain.more" });
   showMore();
   return [list, more];
 }
@@ -73,7 +81,7 @@ export async function conceptsPage(route, signal) {
     "aria-label": "Find a concept",
     oninput: show,
   });
-  let searches;
+  let searches, isDue, isCounting;
 
   function show() {
     const wanted = finder.value.trim().toLowerCase();
@@ -89,9 +97,26 @@ export async function conceptsPage(route, signal) {
           "No concepts yet",
           "Search for something, mark a few pictures, and save it under a name.",
         );
-    fill(concepts, named ? cards(named, reload) : none);
+    fill(concepts, named ? cards(named, reload, showNews) : none);
     fill(unnamed, others && [h("h2", {}, "Marked, but not named"), cards(others, reload)]);
     fill(deleted, gone && [h("h2", {}, "Deleted"), cards(gone, reload)]);
+    showNews();
+  }
+
+  /** One at a time, since the server may have to fit each concept. */
+  async function showNews() {
+    isDue = true;
+    if (isCounting) return;
+    isCounting = true;
+    while (isDue) {
+      isDue = false;
+      for (const link of concepts.querySelectorAll(".news")) {
+        if (signal.aborted || !concepts.contains(link)) break;
+        const count = await countNew(link.dataset.key);
+        fill(link, `${number(count)} new`).hidden = !count;
+      }
+    }
+    isCounting = false;
   }
 
   async function reload() {
@@ -101,8 +126,13 @@ export async function conceptsPage(route, signal) {
   }
 
   await reload();
-  let count = activity.latest.concepts;
-  const follow = () => count !== (count = activity.latest.concepts) && reload();
+  let shown = activity.latest;
+  const follow = async () => {
+    const [before, now] = [shown, (shown = activity.latest)];
+    if (now.concepts !== before.concepts) await reload();
+    // Close-ups come at the end of a run, and change the matches.
+    if (now.images !== before.images || before.indexing.running > now.indexing.running) showNews();
+  };
   activity.addEventListener("change", reporting(follow), { signal });
   document.title = "Concepts · rarefind";
   const all = button("Export all", () => openExport(null), { symbol: "download" });
