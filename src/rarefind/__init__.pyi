@@ -11,4 +11,5 @@ from .indexing.report import Progress as Progress
 from .ranking.counts import Accuracy as Accuracy
 from .ranking.counts import Remaining as Remaining
 from .results.results import Hit as Hit
+from .results.verdicts import Verdict as Verdict
 from .search import Search as Search

@@ -20,6 +20,7 @@ from rarefind.media.sources import PathLike
 from rarefind.ranking.counts import Accuracy, Remaining
 from rarefind.ranking.ranking import ESTIMATORS
 from rarefind.ranking.score_sample import Histogram
+from rarefind.results import news
 from rarefind.results.audits import open_draws, start_audit
 from rarefind.results.results import Results
 from rarefind.results.searcher import SearcherManager
@@ -263,6 +264,15 @@ class Search:
         """The hits judged to be the concept: the yes marks, and the likely unmarked images."""
         results = self._results()
         return Hits(results.hits(results.matches))
+
+    def new(self) -> Hits:
+        """The unmarked matches that have arrived since `mark_seen`, or since it was stored."""
+        results = self._results()
+        return Hits(results.hits(news.new_matches(results)))
+
+    def mark_seen(self) -> None:
+        """Say that the matches so far have been looked at. All who use the search share this."""
+        news.mark_seen(self._searchers.current, self.key)
 
     def marked(self, answer: bool | None = None) -> Hits:
         """All marked images, newest first; or those marked yes, or no, best first."""

@@ -16,6 +16,7 @@ from rarefind.collection.clocks import ClockMethods
 from rarefind.collection.exports import ExportMethods
 from rarefind.collection.images import ImageMethods
 from rarefind.collection.imports import ImportMethods
+from rarefind.collection.watching import WatchMethods
 from rarefind.encoders import DEFAULT_ENCODER, load_encoder
 from rarefind.errors import NotFoundError
 from rarefind.hits import Hits
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 
-class Collection(ImageMethods, ImportMethods, ExportMethods, ClockMethods):
+class Collection(ImageMethods, ImportMethods, ExportMethods, ClockMethods, WatchMethods):
     """A folder with the catalog, vectors, marks and models for any number of image folders.
 
     It sees a fixed set of images until its own next write or `refresh()`. Threads may share it,

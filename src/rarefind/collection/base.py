@@ -39,6 +39,9 @@ class CollectionBase:
             yield
         finally:
             self.refresh()
+        self._prepare(progress)
+
+    def _prepare(self, progress: OnProgress) -> None:
         searcher = self._searchers.current
         cache = self._store.cache.stamped(*searcher.snapshot.version)
         if cache.load("prepared") is None:

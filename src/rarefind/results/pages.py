@@ -11,10 +11,11 @@ from rarefind.common.arrays import Doubles
 from rarefind.ranking.counts import Remaining
 from rarefind.ranking.score_sample import Histogram
 from rarefind.results.audits import AuditProgress, audit_progress, open_draws
+from rarefind.results.news import new_matches
 from rarefind.results.results import Hit, Results
 from rarefind.retrieval.scores import Scored
 
-Tab = Literal["best", "teach", "matches", "yes", "no", "doubted", "audit"]
+Tab = Literal["best", "teach", "matches", "yes", "no", "doubted", "audit", "new"]
 
 HISTOGRAM_BINS = 40
 
@@ -99,6 +100,8 @@ def _first(results: Results, tab: Tab, depth: int) -> tuple[Scored, Doubles | No
             return results.suggest(depth), None
         case "matches":
             return results.matches, None
+        case "new":
+            return new_matches(results, with_last_seen=True), None
         case "doubted":
             return results.doubted(depth)
         case "audit":

@@ -17,7 +17,7 @@ from rarefind.common.memo import Memo
 from rarefind.web import limits, schemas
 from rarefind.web.background import Background
 from rarefind.web.replies import Json, explain_errors
-from rarefind.web.routes import clocks, collection, exports, images, results, searches, upkeep
+from rarefind.web.routes import clocks, collection, exports, images, news, results, searches, upkeep
 from rarefind.web.routes.common import EscapedSlashes, State
 from rarefind.web.security import STATIC, Access, Gate
 from rarefind.web.served import ServedCollection
@@ -76,7 +76,7 @@ def _api() -> APIRouter:
         dependencies=[Depends(HTTPBearer(auto_error=False))],  # For the spec. The gate checks it.
         responses={"4XX": {"model": schemas.Error}, 503: {"model": schemas.Error}},
     )
-    for module in (searches, results, exports, images, collection, clocks, upkeep):
+    for module in (searches, results, news, exports, images, collection, clocks, upkeep):
         api.include_router(module.router)
     return api
 

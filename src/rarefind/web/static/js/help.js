@@ -23,7 +23,7 @@ const GROUPS = {
     ["/", "Search"],
     ["M", "More like this"],
     ["F", "Filters"],
-    ["1–7", "Views"],
+    ["1–8", "Views"],
   ],
   Concept: [
     ["S", "Save or rename"],

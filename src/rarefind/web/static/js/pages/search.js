@@ -11,6 +11,7 @@ import { disputeMessage, openDisputes } from "../search/disputes.js";
 import { openExport } from "../search/export.js";
 import { Marks } from "../search/marks.js";
 import { deleteConcept, nameSearch, restoreConcept } from "../search/naming.js";
+import { markSeen, showNewTab } from "../search/news.js";
 import { outbox } from "../search/outbox.js";
 import { Panel } from "../search/panel.js";
 import { carryFilters } from "../search/start.js";
@@ -46,6 +47,7 @@ class SearchPage {
   #ranked = { images: 0 };
   #searchRequests = 0;
   #logLength = activity.latest.log_length;
+  #images = activity.latest.images;
   #progressRequest;
 
   constructor(search, marks, signal) {
@@ -110,7 +112,7 @@ class SearchPage {
     this.#gallery.setFilters(filters ?? this.#search.filters);
     fill(this.#tabs, tabs(this.#view));
     this.#tabs.querySelector("[aria-current]").scrollIntoView({ block: "nearest" });
-    this.#update();
+    this.#update({ isLook: true });
   }
 
   #shortcuts(actions) {
@@ -151,12 +153,13 @@ class SearchPage {
   }
 
   /** Rank again, with every mark made so far. */
-  async #update({ takeFocus = true } = {}) {
+  async #update({ takeFocus = true, isLook = false } = {}) {
     const [view, { grid }] = [this.#view, this.#gallery];
     const byEvent = preference("stacks") && isStacked(view);
     const load = async (seen, count, signal) => {
       const isFirst = !seen.length;
       if (isFirst) await outbox.settle().catch(() => {});
+      if (isFirst && view === "new" && isLook) await markSeen(this.#search.key);
       const reply = await this.#ask(
         "/results",
         { view, seen, count, by_event: byEvent, progress: isFirst },
@@ -237,6 +240,7 @@ class SearchPage {
     const { grid } = this.#gallery;
     const isEmpty = grid.isExhausted && !grid.isReplacing && !grid.tiles.length;
     if (isEmpty && images > this.#ranked.images) this.#update({ takeFocus: false });
+    if (this.#images !== (this.#images = images)) showNewTab(this.#tabs, this.#search.key);
     this.#showBar();
     this.#reloadSearch().catch(() => {});
     if (logLength !== this.#logLength && (await this.#marks.sync().catch(() => false))) {
@@ -265,6 +269,7 @@ class SearchPage {
     this.#progressRequest?.abort();
     this.#panel.showProgress(progress);
     showTabCounts(this.#tabs, progress);
+    showNewTab(this.#tabs, this.#search.key);
   }
 
   #showBar() {

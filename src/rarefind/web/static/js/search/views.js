@@ -41,9 +41,14 @@ export const VIEWS = {
     about: "A random sample, to check the search",
     empty: ["Nothing to answer", "An audit's pictures come here, and its figures in the panel."],
   },
+  new: {
+    label: "New",
+    about: "The unmarked matches that have arrived since the last look",
+    empty: ["Nothing new", "Matches among the pictures that arrive from now on come here."],
+  },
 };
 
-export const isStacked = (view) => ["best", "teach", "matches"].includes(view);
+export const isStacked = (view) => ["best", "teach", "matches", "new"].includes(view);
 
 export const canRejectRest = (view) => isStacked(view) || view === "audit";
 
@@ -52,7 +57,7 @@ export function tabs(current) {
     const link = { href: href({ ...currentRoute(), view }), title: `${about} (${index + 1})` };
     return h(
       "a.tab",
-      { ...link, "aria-current": view === current && "page", hidden: view === "audit" && view !== current },
+      { ...link, "aria-current": view === current && "page", hidden: ["audit", "new"].includes(view) && view !== current },
       label,
       h("span.count", { "data-view": view }),
     );
