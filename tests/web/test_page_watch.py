@@ -2,13 +2,12 @@
 
 from playwright.sync_api import expect
 
-from tests.pictures import picture, save_picture
+from tests.pictures import save_picture
 from tests.web.helpers import ranked, wait_until
 
 
 def save_alike(path, number):
-    picture(0, (96 + 3 * number, 64 + 2 * number)).save(path)
-    return path
+    return save_picture(path, 0, taken=f"2024:05:1{number} 10:00:00")
 
 
 def test_a_concept_shows_what_is_new_until_it_is_looked_at(photos, folder, serve, visit):
