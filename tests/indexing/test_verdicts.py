@@ -69,6 +69,17 @@ def test_marks_cutoffs_and_filters_count_at_once(taught):
     assert outcomes()[1:] == ["no match", "match"]
 
 
+def test_a_class_is_judged_by_its_sorting(taught):
+    kinds = taught.sort(["lynx", "fox"], name="kinds")
+    kinds.mark(dict.fromkeys(add(taught, 2, 20), "fox") | dict.fromkeys(taught.ids[:30]))
+    (judge := Judge(taught._searchers, None, (1, 1))).prepare()
+    ids = add(taught, 0, 2) + add(taught, 2, 2) + add(taught, None, 20)
+    given = {(v.id, v.concept) for v in verdicts(taught, judge, ids) if v.verdict != "no match"}
+    labels = kinds.labels()
+    assert given == {(image, labels[image]) for image in ids if labels[image]}
+    assert [labels[image] for image in ids[:4]] == ["lynx", "lynx", "fox", "fox"]
+
+
 def test_mistakes_are_refused_before_anything_starts(taught):
     with pytest.raises(NotFoundError, match="Did you mean 'lynx'"):
         taught.watch(concepts=["linx"])

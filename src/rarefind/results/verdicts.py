@@ -7,12 +7,13 @@ from typing import Literal
 import numpy as np
 
 from rarefind.catalog.filters import passing_rows
-from rarefind.common.arrays import Mask
+from rarefind.common.arrays import Doubles, Mask
 from rarefind.errors import InvalidInputError
+from rarefind.ranking.classes import ClassRanking
 from rarefind.results.results import Results
 from rarefind.results.searcher import SearcherManager
 from rarefind.retrieval.latecomers import Latecomers
-from rarefind.retrieval.scores import lowest_passing
+from rarefind.retrieval.scores import Scored, lowest_passing
 from rarefind.store import Box, SearchRecord
 
 Outcome = Literal["match", "no match", "review"]
@@ -56,6 +57,8 @@ class Judge:
         self._keys = None if names is None else [self._store.searches.require(n).key for n in names]
         self._concepts: list[SearchRecord] = []
         self._fitted: dict[str, Results] = {}
+        self._sortings: dict[str, ClassRanking] = {}
+        """For each concept whose matches a sorting decides."""
         self._state: object = None
         self._rows = 0
 
@@ -63,20 +66,25 @@ class Judge:
         """Fit again if people have taught or changed something, or there are many new images."""
         if self._keys == []:
             return
-        store = self._store
-        concepts = [each for each in store.searches.concepts() if self._is_wanted(each)]
+        store, keys = self._store, self._keys
+        concepts = [each for each in store.searches.concepts() if keys is None or each.key in keys]
         choices = [(each.key, each.name, each.options | {"seen": None}) for each in concepts]
-        state = choices, store.marks.last_number(), store.models.tokens()
+        state = choices, store.marks.last_number(), store.models.tokens(), store.sortings.all()
         rows = len(store.images.vectors("images"))
         if afresh or state != self._state or rows > (1 + REFIT_GROWTH) * self._rows:
             self._searchers.refresh()
             self._concepts, self._state, self._rows = concepts, state, rows
-            searcher = self._searchers.current
             others = {key for each in concepts for key in each.filters.get("without_concepts", ())}
-            records = [*concepts, *map(store.searches.require, others)] if rows else []
-            self._fitted = {each.key: searcher.results(each, {}) for each in records}
-            for results in self._fitted.values():
-                _ = results.cutoff
+            self._fit([*concepts, *map(store.searches.require, others)] if rows else [])
+
+    def _fit(self, concepts: Sequence[SearchRecord]) -> None:
+        searcher = self._searchers.current
+        self._fitted = {each.key: searcher.results(each, {}) for each in concepts}
+        self._sortings = {}
+        for key, results in self._fitted.items():
+            _ = results.cutoff
+            if results.sorted_here and (sorting := self._store.sortings.of_concept(key)):
+                self._sortings[key] = searcher.sorted(sorting, {}).ranking
 
     def verdicts(self, files: Sequence[tuple[int, str]]) -> Iterator[Verdict]:
         """For each image, given by its row and a path, that of each concept."""
@@ -93,20 +101,16 @@ class Judge:
                 name = concept.name or ""
                 yield Verdict(name, outcome, probability, score, ids[at], path, box, *places[at])
 
-    def _is_wanted(self, concept: SearchRecord) -> bool:
-        return self._keys is None or concept.key in self._keys
-
     def _judged(
         self, concept: SearchRecord, images: Latecomers
     ) -> list[tuple[Outcome, float, float, Box | None]]:
-        ranking = self._fitted[concept.key].ranking
-        scored = images.scored(ranking.scores)
-        by_default = images.scored(ranking.unmarked.scores)
-        probabilities = ranking.calibration.probabilities(by_default.scores)
-        for at, row in enumerate(images.rows.tolist()):
-            probabilities[at] = ranking.marks.by_row.get(row, probabilities[at])
-        probabilities *= (passes := self._passing(concept, images))
-        is_match = passes & self._matching(concept.key, images)
+        scored, is_match, probabilities = self._unfiltered(concept.key, images)
+        passes, filters = np.ones(len(images.rows), bool), concept.filters
+        for other in filters.pop("without_concepts", ()):
+            passes &= ~self._unfiltered(other, images)[1]
+        if filters:
+            passes &= passing_rows(self._store, self._store.images.snapshot(), filters)[images.rows]
+        is_match, probabilities = is_match & passes, probabilities * passes
         low, high = self._review
         outcomes = np.select(
             [is_match & (probabilities >= high), ~is_match & (probabilities <= low)],
@@ -116,16 +120,19 @@ class Judge:
         columns = outcomes.tolist(), probabilities.tolist(), scored.scores.tolist()
         return list(zip(*columns, images.boxes(scored), strict=True))
 
-    def _matching(self, key: str, images: Latecomers) -> Mask:
+    def _unfiltered(self, key: str, images: Latecomers) -> tuple[Scored, Mask, Doubles]:
+        """Their scores, which of them are among the concept's matches, and the chance of each."""
         results = self._fitted[key]
-        reaches = images.scored(results.ranking.scores).scores >= lowest_passing(results.cutoff)
-        answers = map(results.ranking.marks.by_row.get, images.rows.tolist(), reaches, strict=True)
-        return np.fromiter(answers, bool)
-
-    def _passing(self, concept: SearchRecord, images: Latecomers) -> Mask:
-        passes, filters = np.ones(len(images.rows), bool), concept.filters
-        for other in filters.pop("without_concepts", ()):
-            passes &= ~self._matching(other, images)
-        if filters:
-            passes &= passing_rows(self._store, self._store.images.snapshot(), filters)[images.rows]
-        return passes
+        ranking, scored = results.ranking, images.scored(results.ranking.scores)
+        is_match = scored.scores >= lowest_passing(results.cutoff)
+        is_default = ranking.scores is ranking.unmarked.scores
+        by_default = scored if is_default else images.scored(ranking.unmarked.scores)
+        probabilities = ranking.calibration.probabilities(by_default.scores)
+        if sorting := self._sortings.get(key):
+            members, _, sureness = sorting.guess(images.rows, images.points)
+            is_match = members[:, [each.key for each in sorting.classes].index(key)]
+            probabilities = np.where(is_match, sureness, np.minimum(1 - sureness, probabilities))
+        for at, row in enumerate(images.rows.tolist()):
+            if row in ranking.marks.by_row:
+                is_match[at] = probabilities[at] = ranking.marks.by_row[row]
+        return scored, is_match, probabilities

@@ -26,7 +26,7 @@ class Latecomers:
                 files[view] = store.views.vectors(name)
                 view_rows[view] = np.array([each.row for each in self._latest(name)])
         strengths = np.array([each.strength for each in self._close_ups], np.float32)
-        self._points = corpus.spaces.points(StoredViews(files, view_rows, motion(strengths)).read())
+        self.points = corpus.spaces.points(StoredViews(files, view_rows, motion(strengths)).read())
 
         has_regions = len(corpus.regions.sample) > 0
         regions = [
@@ -40,7 +40,7 @@ class Latecomers:
     def scored(self, scores: ImageScores) -> Scored:
         """In the order of `rows`."""
         rows, counts, scorer = self.rows, self._counts, scores.scorer
-        whole = Scored(rows, scorer.scores(self._points), np.full_like(rows, NO_REGION))
+        whole = Scored(rows, scorer.scores(self.points), np.full_like(rows, NO_REGION))
         if not len(self._regions):
             return whole
         values = scorer.scores(self._region_points) - scores.penalties_for(counts).repeat(counts)
