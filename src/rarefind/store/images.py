@@ -299,14 +299,25 @@ class Images:
         return [(os.fsdecode(each[0]), each[1:-1], json.loads(each[-1])) for each in found]
 
     def absent_twins(self, rows: range) -> list[tuple[int, int]]:
-        """Pairs of an absent image and one of `rows` with the same pixels, best in one place."""
-        found = self._database.rows(
-            """SELECT old.row, new.row,
-                   max(old.row + (old.page IS new.page AND old.seconds IS new.seconds) * new.row)
-               FROM images AS new
-               JOIN images AS old ON old.pixel_digest = new.pixel_digest AND NOT old.present
-               WHERE new.row >= ? AND new.row < ? GROUP BY new.row""",
-            rows.start,
-            rows.stop,
-        )
-        return [(old, new) for old, new, _ in found]
+        """Pairs of an absent image and one of `rows` that is the same shot, best in one place.
+
+        A stuck camera gives many shots the same pixels. So the times taken must agree too, unless
+        those pixels have had only one other time, which was then corrected.
+        """
+        sql = "SELECT row, pixel_digest, taken, page, seconds FROM images WHERE {} ORDER BY row"
+        is_new, span = "row >= ? AND row < ?", (rows.start, rows.stop)
+        is_twin = f"pixel_digest IN (SELECT pixel_digest FROM images WHERE {is_new})"
+        absent = self._database.rows(sql.format(f"NOT present AND {is_twin}"), *span)
+        latest = {each[1:end]: each[0] for each in absent for end in (2, 3, 5)}
+        pairs, redated = [], []
+        for new in self._database.rows(sql.format(is_new), *span) if absent else ():
+            if new[1:3] in latest:
+                pairs.append((latest.get(new[1:], latest[new[1:3]]), new[0]))
+            elif new[1:2] in latest:
+                redated.append(new[:2])
+        if redated:
+            sql = f"""SELECT pixel_digest FROM images WHERE {is_twin}
+                      GROUP BY pixel_digest HAVING count(DISTINCT coalesce(taken, '')) = 2"""
+            clear = set(self._database.rows(sql, *span))
+            pairs += [(latest[(pixels,)], row) for row, pixels in redated if (pixels,) in clear]
+        return pairs
