@@ -107,17 +107,21 @@ def camera_photo(data: Path) -> Callable[[int, Path], object]:
     return write
 
 
+def enlarged(image: Image.Image, size: tuple[int, int], seed: int) -> Image.Image:
+    """With a sensor's noise, which is slow to decode."""
+    large = np.asarray(image.convert("RGB").resize(size), np.int16)
+    noise = np.random.default_rng(seed).integers(-6, 7, (*size[::-1], 1), np.int16)
+    return Image.fromarray((large + noise).clip(0, 255).astype(np.uint8))
+
+
 def in_order(folder: Path, size: tuple[int, int] | None = None) -> Callable[[int, Path], object]:
-    """With a `size`, frames are enlarged and given a sensor's noise, which is slow to decode."""
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
 
     def write(number: int, target: Path) -> None:
         if size is None:
             shutil.copyfile(paths[number], target)
-            return
-        large = np.asarray(Image.open(paths[number]).convert("RGB").resize(size), np.int16)
-        noise = np.random.default_rng(number).integers(-6, 7, (*size[::-1], 1), np.int16)
-        Image.fromarray((large + noise).clip(0, 255).astype(np.uint8)).save(target, quality=90)
+        else:
+            enlarged(Image.open(paths[number]), size, number).save(target, quality=90)
 
     return write
 

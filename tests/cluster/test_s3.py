@@ -98,7 +98,7 @@ def test_a_buckets_frames_get_close_ups(bucket, downloads, tmp_path):
     bucket.pipe({f"traps/{shot}.jpg": frame_bytes(1, shot, animals) for shot, animals in shots})
     with Collection(tmp_path / "traps", "dinov2") as photos:
         assert photos.index("s3://traps").close_ups == 3
-    assert len(downloads) == 2 * 7 + 3
+    assert len(downloads) == 7 + 3
 
 
 def test_a_wrong_bucket_or_key_changes_nothing(indexed, monkeypatch):

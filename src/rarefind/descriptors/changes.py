@@ -144,6 +144,16 @@ def find_change(grey_sketches: Sequence[Pixels]) -> tuple[Box | None, float | No
     return box, strength
 
 
+def burst_changes(greys: Pixels) -> Floats:
+    """Roughly how far each of a burst's (n, 64, 64) frames differs from the rest in any place."""
+    levels = _log(greys)
+    contrasts = levels - ndimage.uniform_filter(levels, (0, 14, 14))
+    distances = np.abs(contrasts - _quantile(contrasts, 0.5))
+    distances[:, banner_rows(greys[0])] = 0
+    peaks: Floats = ndimage.gaussian_filter(distances, (0, 2, 2)).max(axis=(1, 2))
+    return peaks
+
+
 def _local_contrast(grey_sketch: Pixels) -> Floats:
     """Log grey less its broad shading, so that exposure and the flash's reach do not count."""
     levels = _log(grey_sketch)

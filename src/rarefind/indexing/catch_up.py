@@ -59,7 +59,7 @@ def read_unfinished(
             readings = []
             for job, result in batch:
                 if isinstance(result, Failure):
-                    backfill.waiting_rows.update(images.rows_of([job.id]).values())
+                    backfill.waiting_rows.update(images.rows_of([job.id or ""]).values())
                 else:
                     readings.append(result)
                 if problem := result.reason if isinstance(result, Failure) else result.problem:

@@ -44,9 +44,13 @@ class Cluster:
         self._alive_at = time.monotonic()
 
     def read[Job, Result](
-        self, function: Callable[[Sequence[Job]], list[Result]], jobs: Iterable[Job]
+        self,
+        function: Callable[[Sequence[Job]], list[Result]],
+        jobs: Iterable[Job],
+        *,
+        alone: bool = False,
     ) -> Iterator[tuple[Job, Result]]:
-        return self._map_files(function, jobs, smallest_batch=32)
+        return self._map_files(function, jobs, 1 if alone else 32)
 
     def encode[Job, Result](
         self,

@@ -1,17 +1,19 @@
 """Read the backlog's files, encode the new images and commit them as they come."""
 
+import functools
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from rarefind.catalog.records import Skipped
+from rarefind.indexing.backlog import Backlog
+from rarefind.indexing.bursts import likeliest_first
 from rarefind.indexing.jobs import Failure, identify_files
 from rarefind.indexing.moves import Moves
 from rarefind.indexing.pairs import identify_raws, raw_job
-from rarefind.indexing.reading import Encoded, Identified, Reading, encode_files
+from rarefind.indexing.reading import Encoded, Identified, Reading, encode_files, is_read_whole
 from rarefind.indexing.report import IndexReport, OnProgress, Progress
-from rarefind.indexing.scan import Backlog
 from rarefind.indexing.workers import COMMIT_SECONDS, Workers
 from rarefind.media.sources import File
 from rarefind.store import FileRecord, Store
@@ -38,8 +40,21 @@ class Intake:
     def run(self, backlog: Backlog, workers: Workers) -> None:
         self._total = len(backlog)
         self._on_progress(Progress("encoding", 0, self._total))
-        self._take(workers.read(identify_files, backlog.files(raw=False)), workers)
+        self._take(((file, None) for file in self._surely_new_downloads(backlog)), workers)
+        files = likeliest_first(backlog, workers, self._report)
+        self._take(workers.read(identify_files, files), workers)
         self._take(self._identified_raws(backlog, workers), workers)
+
+    def _surely_new_downloads(self, backlog: Backlog) -> Iterator[File]:
+        """These are hashed as they are encoded, which spares downloading them twice.
+
+        A copy has the size of a known file, or the size and the entity tag of an earlier one.
+        """
+        sizes = functools.cache(self._store.files.sizes)
+        for file in backlog.unlike_downloads():
+            if is_read_whole(file) and file.stamp[0] not in sizes():
+                backlog.rank([file], None)
+                yield file
 
     def _identified_raws(
         self, backlog: Backlog, workers: Workers
@@ -51,32 +66,40 @@ class Intake:
                 self._companions.add(file)
             yield file, image_id
 
-    def _take(self, hashed: Iterable[tuple[File, str | Failure]], workers: Workers) -> None:
+    def _take(self, hashed: Iterable[tuple[File, str | Failure | None]], workers: Workers) -> None:
         try:
             for job, result in workers.encode(encode_files, self._new_images(hashed)):
                 if isinstance(result, Failure):
-                    for file in self._files_by_id.pop(job.id):
+                    for file in self._files_by_id.pop(job.id) if job.id else [job.file]:
                         self._fail(file, result)
-                else:
+                elif job.id or self._is_first(job.file, result.id):
                     self._encoded.append(result)
                 self._advance()
         finally:
             self._commit()
 
-    def _new_images(self, hashed: Iterable[tuple[File, str | Failure]]) -> Iterator[Identified]:
+    def _new_images(
+        self, hashed: Iterable[tuple[File, str | Failure | None]]
+    ) -> Iterator[Identified]:
         """Pass on each image that needs encoding once, however many files hold it."""
         for file, image_id in hashed:
             if isinstance(image_id, Failure):
                 self._fail(file, image_id)
-            elif image_id in self._files_by_id:
-                self._files_by_id[image_id].append(file)
-            elif (row := self._store.images.row_of(image_id)) is not None:
-                self._recognised.append((file, row))
-            else:
-                self._files_by_id[image_id] = [file]
+            elif image_id is None or self._is_first(file, image_id):
                 yield Identified(file, image_id)
                 continue
             self._advance()
+
+    def _is_first(self, file: File, image_id: str) -> bool:
+        """Note which image a file holds, and tell whether that is new."""
+        if image_id in self._files_by_id:
+            self._files_by_id[image_id].append(file)
+        elif (row := self._store.images.row_of(image_id)) is not None:
+            self._recognised.append((file, row))
+        else:
+            self._files_by_id[image_id] = [file]
+            return True
+        return False
 
     def _fail(self, file: File, failure: Failure) -> None:
         stamp = file.stamp if failure.lasting else None

@@ -6,7 +6,7 @@ They never touch the collection, and return what is wrong with a file as data.
 import hashlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,16 +77,21 @@ class Change(NamedTuple):
     """None if there is no box, or it is where it was before."""
 
 
+def id_of(file: BinaryIO) -> str:
+    """The first 128 bits of the SHA-256 of all its bytes."""
+    digest = hashlib.sha256()
+    while block := file.read(1 << 18):
+        digest.update(block)
+    return digest.hexdigest()[:32]
+
+
 def identify_files(files: Sequence[File]) -> list[str | Failure]:
-    """Each file's id: the first 128 bits of the SHA-256 of all its bytes."""
     results: list[str | Failure] = []
     for file in files:
         try:
             with open_file(*file) as stream:
-                digest = hashlib.sha256()
-                while block := stream.read(1 << 18):
-                    digest.update(block)
-            results.append(digest.hexdigest()[:32])
+                image_id = id_of(stream)
+            results.append(image_id)
         except OSError as error:
             results.append(Failure.of(error))
     return results

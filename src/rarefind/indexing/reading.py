@@ -1,6 +1,7 @@
 """Turn whole files into images. Like all jobs, these run in threads and on a cluster."""
 
 import hashlib
+import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,23 +10,26 @@ import numpy as np
 
 from rarefind.encoders import Encoder, is_pretrained
 from rarefind.errors import UnreadableImageError
-from rarefind.indexing.jobs import Failure, Stored, encode_pictures, or_failure
+from rarefind.indexing.jobs import Failure, Stored, encode_pictures, id_of, or_failure
 from rarefind.media.failures import DecoderStoppedError
-from rarefind.media.load import More, load, load_stretch
+from rarefind.media.formats import CLIP_SUFFIXES, RAW_SUFFIXES, suffix_of
+from rarefind.media.load import More, Source, load, load_stretch
 from rarefind.media.picture import Damage, Picture
 from rarefind.media.place import Place
 from rarefind.media.sketches import colour_sketch, detail_sketch, grey_sketch
-from rarefind.media.sources import File
+from rarefind.media.sources import File, open_file
 from rarefind.store import ImageRecord
 from rarefind.store.readings import State
 
+_MOST_BYTES_HELD = 64 << 20
 _REDRAWN_LEVELS = 8
 """A sketch that moves less than this differs only by its decoder's version."""
 
 
 class Identified(NamedTuple):
     file: File
-    id: str
+    id: str | None
+    """None leaves that to be found as the file is read, if it `is_read_whole`."""
     after: Place | None = None
     """The last page or frame that is indexed already."""
 
@@ -60,6 +64,12 @@ class Reread(NamedTuple):
     """The vector and any texture, if the picture now looks different."""
 
 
+def is_read_whole(file: File) -> bool:
+    """Whether it fits in memory, and its bytes alone say how to decode it."""
+    by_name = CLIP_SUFFIXES | RAW_SUFFIXES | {".pdf"}
+    return file.stamp[0] <= _MOST_BYTES_HELD and suffix_of(file.path) not in by_name
+
+
 def encode_files(encoder: Encoder, jobs: Sequence[Identified]) -> list[Reading | Failure]:
     """A GPU's batches are filled across files, and no more pictures than that are held."""
     results: list[Reading | Failure] = []
@@ -74,12 +84,12 @@ def encode_files(encoder: Encoder, jobs: Sequence[Identified]) -> list[Reading |
         waiting.clear()
 
     for job in jobs:
-        reading, has_begun = Reading(job.id), job.after is not None
+        reading, has_begun = Reading(job.id or ""), job.after is not None
         for found in _read_on(job, encoder.side, reading):
             if isinstance(found, Failure):
                 results.append(found)
                 break
-            image_id = _later_id(job.id, found.place) if has_begun else job.id
+            image_id = _later_id(reading.id, found.place) if has_begun else reading.id
             waiting.append((reading, image_id, found))
             has_begun = True
             if len(waiting) == encoder.batch_size:
@@ -93,8 +103,13 @@ def encode_files(encoder: Encoder, jobs: Sequence[Identified]) -> list[Reading |
 def _read_on(job: Identified, side: int, reading: Reading) -> Iterator[Picture | Failure]:
     """Yields the pictures, and notes in `reading` what became of the rest."""
     last = job.after
+    source: Source = job.file
     try:
-        for found in load_stretch(job.file, side, job.after):
+        if job.id is None:
+            with open_file(*job.file) as stream:
+                source = stream.read()
+            reading.id = id_of(io.BytesIO(source))
+        for found in load_stretch(source, side, job.after):
             if isinstance(found, More):
                 reading.state = "unfinished"
             elif isinstance(found, Damage):

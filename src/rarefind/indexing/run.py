@@ -11,13 +11,14 @@ from rarefind.common.arrays import Rows
 from rarefind.encoders import Encoder, is_pretrained
 from rarefind.errors import InvalidInputError, NotFoundError
 from rarefind.indexing.backfill import Backfill
+from rarefind.indexing.backlog import Backlog
 from rarefind.indexing.catch_up import read_unfinished, reread_outdated
 from rarefind.indexing.close_ups import CloseUps
 from rarefind.indexing.intake import Intake
 from rarefind.indexing.moves import Moves
 from rarefind.indexing.regions import add_tiles, due_for_tiles
 from rarefind.indexing.report import IndexReport, OnProgress
-from rarefind.indexing.scan import Backlog, Scan
+from rarefind.indexing.scan import Scan
 from rarefind.indexing.views import update_views
 from rarefind.indexing.workers import Workers
 from rarefind.media.formats import IMAGE_SUFFIXES, UNSUPPORTED, suffix_of

@@ -1,13 +1,12 @@
 """Compare folders with the catalog, without reading a file."""
 
 import os
-import sqlite3
-import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from rarefind.catalog.records import Skipped
+from rarefind.indexing.backlog import Backlog
 from rarefind.indexing.pairs import developed_stem
 from rarefind.indexing.report import IndexReport, OnProgress, Progress
 from rarefind.indexing.sidecars import read_sidecars, sidecar_names
@@ -27,42 +26,6 @@ MAX_FILE_BYTES = 4 << 30
 _IN_THE_CLOUD = "it is only in the cloud; download it, or keep its folder on this device"
 _READ_AGAIN = -1
 """A time changed that no file has."""
-
-
-class Backlog:
-    """The files to read, on disk since they may be many millions.
-
-    They come out taking turns among their directories, and shuffled within each, so that the
-    start of a long run is a fair sample of the whole.
-    """
-
-    def __init__(self) -> None:
-        self._connection = sqlite3.connect("")
-        self._connection.execute(
-            "CREATE TABLE backlog (is_raw, turn, path, size, modified, changed)"
-        )
-        self._count = 0
-
-    def add_directory(self, files: list[File]) -> None:
-        encoded = [(os.fsencode(file.path), *file.stamp) for file in files]
-        encoded.sort(key=lambda file: (zlib.crc32(os.path.basename(file[0])), file[0]))
-        self._connection.executemany(
-            "INSERT INTO backlog VALUES (?, ?, ?, ?, ?, ?)",
-            ((_is_raw(os.fsdecode(file[0])), turn, *file) for turn, file in enumerate(encoded)),
-        )
-        self._count += len(files)
-
-    def __len__(self) -> int:
-        return self._count
-
-    def files(self, *, raw: bool) -> Iterator[File]:
-        sql = """SELECT path, size, modified, changed FROM backlog
-                 WHERE is_raw = ? ORDER BY turn, rowid"""
-        for row in self._connection.execute(sql, [raw]):
-            yield File(os.fsdecode(row[0]), row[1:])
-
-    def close(self) -> None:
-        self._connection.close()
 
 
 def unwanted(store: Store) -> Callable[[str], bool]:

@@ -21,7 +21,11 @@ class Workers(Protocol):
     """Maps a batch function over jobs, and yields each job with its result, in order."""
 
     def read[Job, Result](
-        self, function: Callable[[Sequence[Job]], list[Result]], jobs: Iterable[Job]
+        self,
+        function: Callable[[Sequence[Job]], list[Result]],
+        jobs: Iterable[Job],
+        *,
+        alone: bool = False,
     ) -> Iterator[tuple[Job, Result]]: ...
 
     def encode[Job, Result](
@@ -51,9 +55,13 @@ class Threads:
         return map(function, shards)
 
     def read[Job, Result](
-        self, function: Callable[[Sequence[Job]], list[Result]], jobs: Iterable[Job]
+        self,
+        function: Callable[[Sequence[Job]], list[Result]],
+        jobs: Iterable[Job],
+        *,
+        alone: bool = False,
     ) -> Iterator[tuple[Job, Result]]:
-        return _in_threads(function, jobs, lambda: (usable_cores(), 8))
+        return _in_threads(function, jobs, lambda: (usable_cores(), 1 if alone else 8))
 
     def encode[Job, Result](
         self,

@@ -82,6 +82,10 @@ class Files:
         sql = "SELECT 1 FROM files WHERE image IS NOT NULL AND changed IS NOT NULL LIMIT 1"
         return bool(self._database.value(sql))
 
+    def sizes(self) -> set[int]:
+        sql = "SELECT size FROM files WHERE size IS NOT NULL AND image IS NOT NULL"
+        return set(self._database.integers(sql).tolist())
+
     def has_files_in(self, folder: str) -> bool:
         sql = f"SELECT 1 FROM files WHERE {_IN_FOLDER} LIMIT 1"
         return bool(self._database.value(sql, *folder_span(folder)))
