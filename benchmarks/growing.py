@@ -7,18 +7,15 @@
 - ten: `index` of ten more frames, and then the first search, which must not be left with the work.
 
 The frames and the encoder are real. The rest of each collection is made up, once: photos with
-dates, sketches, vectors and textures, a thousand to a folder. A million take 3.6 GB.
+dates, sketches, vectors and textures, a thousand to a folder. A million take 4 GB.
 """
 
 import argparse
-import io
 import os
-import secrets
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
@@ -30,17 +27,17 @@ from rarefind.store.views import TEXTURE, ViewRecord
 
 CONCEPTS = ("a deer", "a bird", "a wild boar")
 _AT_ONCE = 10_000
-_FIRST_FRAMES = 40
+_FIRST_FRAMES = 20
 
 
-def made_up(work: Path, count: int) -> Path:
+def made_up(work: Path, count: int, data: Path) -> Path:
     path = work / f"made-up-{count}.rarefind"
     if not path.exists():
         shutil.rmtree(draft := path.with_suffix(".draft"), ignore_errors=True)
         with Collection(draft, "siglip2") as photos:
             for start in range(0, count, _AT_ONCE):
                 _add_made_up(photos, range(start, min(start + _AT_ONCE, count)))
-            photos.index()
+            Camera(photos, data)
             for text in CONCEPTS:
                 search = photos.search(text).save(text)
                 marked = [hit.id for hit in search.top(40)]
@@ -66,34 +63,23 @@ def _add_made_up(photos: Collection, rows: range) -> None:
         store.files.record([FileRecord(p, (1, 1, 1), r) for p, r in zip(paths, rows, strict=True)])
 
 
-def frames(data: Path) -> Iterator[bytes]:
-    """In their order. A caption makes each new to a collection that has been timed before."""
-    for path in sorted((data / "missouri/images").rglob("*.jpg")):
-        exif, content = Image.Exif(), io.BytesIO()
-        exif[ExifTags.Base.ImageDescription] = secrets.token_hex(8)
-        Image.open(path).save(content, "JPEG", quality=90, exif=exif)
-        yield content.getvalue()
-
-
 class Camera:
-    def __init__(self, photos: Collection, folder: Path, data: Path) -> None:
-        self.photos, self.folder, self._frames = photos, folder, enumerate(frames(data))
+    """It shoots missouri's frames in order, round and round. A caption makes each file new."""
+
+    def __init__(self, photos: Collection, data: Path) -> None:
+        self.photos, self.folder = photos, photos.path.with_suffix("") / "camera"
+        self._frames = sorted((data / "missouri/images").rglob("*.jpg"))
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._count = len([*self.folder.iterdir()])
+        self.shoot(_FIRST_FRAMES - self._count)
+        photos.index(self.folder)
 
     def shoot(self, count: int) -> None:
         for _ in range(count):
-            number, content = next(self._frames)
-            (self.folder / f"{number:05}.jpg").write_bytes(content)
-
-
-@contextmanager
-def camera_on(collection: Path, data: Path) -> Iterator[Camera]:
-    with tempfile.TemporaryDirectory() as folder, Collection(collection) as photos:
-        (camera := Camera(photos, Path(folder), data)).shoot(_FIRST_FRAMES)
-        try:
-            photos.index(folder)
-            yield camera
-        finally:
-            photos.drop(folder)
+            (exif := Image.Exif())[ExifTags.Base.ImageDescription] = str(self._count)
+            frame = Image.open(self._frames[self._count % len(self._frames)])
+            frame.save(self.folder / f"{self._count:05}.jpg", quality=90, exif=exif)
+            self._count += 1
 
 
 def timed(work, *details) -> tuple[float, float]:
@@ -122,17 +108,18 @@ def index_times(camera: Camera) -> Iterator[dict[str, tuple[float, float]]]:
 
 
 def main() -> None:
-    cases = {"verdict": (verdict_times, 15), "ten": (index_times, 5)}
+    cases = {"verdict": (verdict_times, 9), "ten": (index_times, 3)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("work", type=Path)
     parser.add_argument("--data", type=Path, default=os.environ.get("RAREFIND_DATA"))
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
     parser.add_argument("--only", choices=cases)
     arguments = parser.parse_args()
-    collections = [made_up(arguments.work, size) for size in arguments.sizes]
+    collections = [made_up(arguments.work, size, arguments.data) for size in arguments.sizes]
     for case, rounds in [cases[arguments.only]] if arguments.only else cases.values():
         with ExitStack() as stack:
-            cameras = [stack.enter_context(camera_on(each, arguments.data)) for each in collections]
+            opened = [stack.enter_context(Collection(path)) for path in collections]
+            cameras = [Camera(photos, arguments.data) for photos in opened]
             timers = [stack.enter_context(closing(case(camera))) for camera in cameras]
             _, *times = [[next(timer) for timer in timers] for _ in range(1 + rounds)]
         for name in times[0][0]:
