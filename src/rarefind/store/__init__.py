@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rarefind.errors import NotFoundError, StorageError, UnwritableError
 from rarefind.store.cache import Cache
+from rarefind.store.clocks import Clocks
 from rarefind.store.database import Database, storage_error
 from rarefind.store.disk import refuse_network_drive
 from rarefind.store.draws import Draws
@@ -65,6 +66,7 @@ class Store:
         self.views = Views(self.database, self.settings)
         self.files = Files(self.database, self.settings)
         self.folders = Folders(self.database)
+        self.clocks = Clocks(self.settings)
         self.metadata = Metadata(self.database, self.settings)
         self.searches = Searches(self.database)
         self.sortings = Sortings(self.settings, self.searches)

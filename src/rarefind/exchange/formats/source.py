@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from rarefind.errors import InvalidInputError
 from rarefind.exchange.formats import records
-from rarefind.exchange.formats.annotations import Place
+from rarefind.exchange.formats.annotations import Position
 from rarefind.exchange.formats.questions import ImportOptions, check_options
 from rarefind.media.sources import PathLike, folder_path
 from rarefind.media.walk import Listing, walk
@@ -18,12 +18,15 @@ from rarefind.store import CATALOG_NAME
 Purpose = Literal["labels", "boxes", "metadata", "log"]
 DEFAULT_CONFIDENCE = 0.2  # MegaDetector 5's own advice
 LEAST_FOR_SPECIES = 0.5  # A classifier always has a best guess. From here on it is the likelier.
+_ARCHIVES = (".zip", ".gz", ".tgz", ".tar", ".7z", ".rar")
 
 
 class Source:
     def __init__(self, path: PathLike, purpose: Purpose, options: ImportOptions) -> None:
         check_options(options)
         self.path = Path(path).expanduser()
+        if self.path.suffix.lower() in _ARCHIVES and self.path.is_file():
+            raise InvalidInputError(f"{self.path} is an archive. Unpack it, and import that.")
         self.purpose, self.options = purpose, options
         self.threshold = DEFAULT_CONFIDENCE
         """The least confidence that the source's detector recommends."""
@@ -32,14 +35,14 @@ class Source:
         self.unknown: list[str] = []
         self.ignored_columns: list[str] = []
 
-    def describe(self, place: Place) -> str:
+    def describe(self, place: Position) -> str:
         return place if isinstance(place, str) else f"{records.position_word(self.path)} {place}"
 
-    def leave_out(self, place: Place, reason: str) -> None:
+    def leave_out(self, place: Position, reason: str) -> None:
         self.problems.append(f"{self.describe(place)}: {reason}")
 
     @contextmanager
-    def entry(self, place: Place, needs: str) -> Iterator[None]:
+    def entry(self, place: Position, needs: str) -> Iterator[None]:
         """Read one entry. If it is not as its format says, it is left out and the rest go on."""
         try:
             yield
