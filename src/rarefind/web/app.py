@@ -22,6 +22,7 @@ from rarefind.web.routes import (
     collection,
     exports,
     images,
+    news,
     results,
     searches,
     sortings,
@@ -85,7 +86,7 @@ def _api() -> APIRouter:
         dependencies=[Depends(HTTPBearer(auto_error=False))],  # For the spec. The gate checks it.
         responses={"4XX": {"model": schemas.Error}, 503: {"model": schemas.Error}},
     )
-    for module in (searches, results, sortings, exports, images, collection, clocks, upkeep):
+    for module in (searches, results, sortings, exports, images, collection, clocks, upkeep, news):
         api.include_router(module.router)
     return api
 

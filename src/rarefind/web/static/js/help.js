@@ -23,7 +23,7 @@ const GROUPS = {
     ["/", "Search"],
     ["M", "More like this"],
     ["F", "Filters"],
-    ["1–7", "Views"],
+    ["1–8", "Views"],
   ],
   Sorting: [
     ["1–9 A B …", "To that class"],
