@@ -32,7 +32,7 @@ def followed(cases: Iterable[Case]) -> list[str]:
             left = case.search.remaining()
             if 20 <= answers <= MOST_JUDGED:
                 intervals.append((left.low, case.left, left.high))
-            if recall is None and getattr(left, "done", False) and answers <= most:
+            if recall is None and left.done and answers <= most:
                 recall = case.found / len(case.wanted) if case.wanted else 1
             if answers >= MOST_JUDGED and (recall is not None or case.kind != "grocery"):
                 break

@@ -16,6 +16,7 @@ from rarefind import Collection, Search
 from rarefind.encoders import load_encoder
 
 FIELD_SETS = ("missouri", "magnetic-tile")
+ABSENT_IN_FIELD = tuple(f"absent in {name}" for name in FIELD_SETS)
 KINDS = (
     *SETS,
     *FIELD_SETS,
@@ -26,6 +27,7 @@ KINDS = (
     "copies",
     "filtered",
     "absent",
+    *ABSENT_IN_FIELD,
 )
 _BROAD = 100
 """corel5k's broad keywords are on more images than this."""
@@ -75,8 +77,8 @@ class Cases:
 
     def of(self, kind: str) -> Iterator[Case]:
         self._kind, self._random, self._turn = kind, np.random.default_rng(self._first), 0
-        if kind in FIELD_SETS:
-            yield from self._field(kind)
+        if kind in (*FIELD_SETS, *ABSENT_IN_FIELD):
+            yield from self._field(kind.removeprefix("absent in "))
         elif kind == "broad":
             yield from self._broad()
         else:
@@ -107,14 +109,18 @@ class Cases:
         yield from self._each(data, self._concepts(data), 2)
 
     def _field(self, name: str) -> Iterator[Case]:
-        """Each concept eight times, in a copy of the indexed set."""
+        """In a copy of the indexed set: each concept eight times, or else grocery's texts."""
         FieldSet.open(self._data, self._work, name).photos.close()
         with tempfile.TemporaryDirectory() as copy:
             shutil.copytree(self._work / f"{name}.rarefind", Path(copy, f"{name}.rarefind"))
             data = FieldSet.open(self._data, Path(copy), name)
+            queries = [(data.labels[c], data.texts[c]) for c in np.repeat(self._concepts(data), 8)]
+            if self._kind in ABSENT_IN_FIELD:
+                nowhere, grocery = np.zeros(len(data.ids), bool), self._sets[1]
+                queries = [(nowhere, grocery.texts[c]) for c in self._concepts(grocery, 4)]
             with data.photos as photos:
-                for concept in np.repeat(self._concepts(data), 8):
-                    yield self._case(photos, data.ids, data.labels[concept], data.texts[concept])
+                for truth, text in queries:
+                    yield self._case(photos, data.ids, truth, text)
 
     def _scarce(self, data: Labelled) -> Iterator[Case]:
         """3 to 13 matches, in all of the set, a half or a fifth."""

@@ -4,11 +4,12 @@
 
 Searches of every kind in `endings` are marked to their end, and their states kept in FOLDER.
 `CURVE_PRIOR` minimises the log loss of the unmarked images that score at all high, for each match
-among them. `COUNT_PRIOR` then maximises the likelihood of the true counts.
+among them, so that searches count alike. `COUNT_PRIOR` then maximises the likelihood of the true counts.
 """
 
 import pickle
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from pprint import pprint
 from typing import NamedTuple
@@ -17,7 +18,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from benchmarks.feedback.endings import KINDS, Case, Cases
+from benchmarks.feedback.endings import ABSENT_IN_FIELD, KINDS, Case, Cases
 from benchmarks.papers.data import argument_parser
 from rarefind.ranking import calibration, counts
 from rarefind.ranking.calibration import CURVES, SCORES, Calibration, Prior, binned, expected
@@ -35,7 +36,9 @@ SHARES = dict.fromkeys(KINDS, 0.4) | {
 MOST_MARKS = 300
 LOWEST_SCORE = 0.15
 RIDGE = 0.002
-ABSENT_SHARE = 0.1
+WIDENING = 0.15
+"""Added to the log scale, since users' collections are unlike any of these."""
+ABSENT_SHARE = 0.25
 """Of searches from a text, those for something that is not there."""
 
 
@@ -67,7 +70,8 @@ def kept_states(cases: Cases, kind: str, work: Path) -> list[State]:
     if not (path := work / f"states-{kind}.pickle").exists():
         states = [s for number, case in enumerate(cases.of(kind)) for s in states_of(case, number)]
         path.write_bytes(pickle.dumps([tuple(state) for state in states]))
-    return [State(*values) for values in pickle.loads(path.read_bytes())]
+    kept = (State(*values) for values in pickle.loads(path.read_bytes()))
+    return [s._replace(evidence=replace(s.evidence)) for s in kept]  # Its signs may have changed.
 
 
 def weights_of(states: list[State]) -> np.ndarray:
@@ -107,7 +111,10 @@ def curve_loss(states: list[State]) -> Callable[[Prior], float]:
         ]
         for answer in (True, False)
     )
-    weights = weights_of(states) / (yes.sum(axis=1) + 5)
+    # With a text alone, going by the matches would let the absent things outweigh all others.
+    is_text_alone = signs["text alone"] == 1
+    sizes = np.where(is_text_alone, (yes + no).sum(axis=1) / 15 + 2, yes.sum(axis=1) + 5)
+    weights = weights_of(states) / sizes
 
     def loss(prior: Prior) -> float:
         curves = calibration.curve_posterior(likelihoods, signs, prior) @ CURVES[:, is_high]
@@ -150,14 +157,17 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="where collections are kept")
     arguments = parser.parse_args()
     cases = Cases(arguments.data, arguments.work, "tuning")
-    # A filter does not change a search's own count.
-    kinds = (kind for kind in KINDS if kind != "filtered")
+    # A filter does not change a search's own count, and absence in the field is only checked.
+    kinds = (kind for kind in KINDS if kind not in ("filtered", *ABSENT_IN_FIELD))
     states = [
         s for kind in kinds for s in kept_states(cases, kind, arguments.work) if len(s.scores)
     ]
     curve_prior = fitted(calibration.CURVE_PRIOR, curve_loss(states))
     calibration.CURVE_PRIOR.update(curve_prior)
     count_prior = fitted(counts.COUNT_PRIOR, count_loss(states))
+    scale = dict(count_prior["log scale"])
+    scale["base"] = round(scale["base"] + WIDENING, 2)
+    count_prior = {**count_prior, "log scale": scale}
     pprint({"CURVE_PRIOR": curve_prior, "COUNT_PRIOR": count_prior}, sort_dicts=False, width=100)
 
 

@@ -17,13 +17,14 @@ Prior = Mapping[str, Mapping[str, float]]
 
 CURVE_PRIOR: Prior = {
     "log midpoint": {
-        "base": 0.08,
-        "inexperience": -1.29,
-        "no find": 0.49,
-        "clarity": 1.42,
-        "variety": 1.19,
+        "base": 0.1,
+        "inexperience": -1.37,
+        "no find": 0.05,
+        "text alone": 0.02,
+        "clarity": 1.5,
+        "variety": 1.37,
     },
-    "log slope": {"base": 1.57, "clarity": 0.72, "novelty": 0.22},
+    "log slope": {"base": 1.69, "clarity": 0.65, "novelty": 0.12, "text alone": 0.07},
 }
 """`python -m benchmarks.feedback.priors` derives it."""
 MIDPOINT_DEVIATION = 0.45
@@ -33,6 +34,8 @@ MARK_WEIGHT = 0.4
 SLIP_RATE = 0.01
 MATCH_PROBABILITY = 0.4
 """Below a half, since a missed match costs F1 more than a wrong one does."""
+UNSEEN_MATCH_PROBABILITY = 0.6
+"""Until there is a find or an example: the thing may be absent, and then every match is wrong."""
 
 _ROOTS = np.linspace(-0.36, 1.44, 181)
 SCORES = _ROOTS * np.abs(_ROOTS)
@@ -94,7 +97,8 @@ class Calibration:
         self.evidence = evidence
         self.posterior = curve_posterior(curve_likelihoods(evidence), evidence.signs)
         self._curve = self.posterior @ CURVES
-        self.cutoff = float(np.interp(MATCH_PROBABILITY, self._curve, SCORES)) + evidence.floor
+        least = MATCH_PROBABILITY if evidence.has_find else UNSEEN_MATCH_PROBABILITY
+        self.cutoff = float(np.interp(least, self._curve, SCORES)) + evidence.floor
         """The score from which an image is judged a match."""
 
     def probabilities(self, scores: Floats) -> Doubles:

@@ -19,18 +19,18 @@ from rarefind.ranking.score_sample import ScoreSample
 
 COUNT_PRIOR: Prior = {
     "log excess": {
-        "base": 1.48,
-        "novelty": -1.09,
+        "base": 1.52,
+        "novelty": -1.14,
         "exhaustion": -0.75,
-        "variety": -0.28,
+        "variety": -0.34,
         "surprise": 0.47,
-        "commonness": -0.65,
-        "labels": -0.55,
-        "no find": 1.34,
-        "scarcity": -1.18,
+        "commonness": -0.73,
+        "labels": -0.5,
+        "no find": 1.04,
+        "scarcity": -1.21,
     },
-    "log scale": {"base": -1.88, "scarcity": 1.54, "doubt": 1.08, "labels": -0.42},
-    "log odds of absence": {"base": -2.04, "log rejections": 0.83},
+    "log scale": {"base": -1.76, "scarcity": 1.64, "doubt": 1.08, "labels": -0.49, "variety": 0.19},
+    "log odds of absence": {"base": -1.03, "log rejections": 0.85},
 }
 """`python -m benchmarks.feedback.priors` derives it."""
 FEWEST_MARKS = 10

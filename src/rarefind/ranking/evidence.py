@@ -45,9 +45,9 @@ class Evidence:
         return float(self.weights[self.relevant].sum())
 
     @property
-    def rejections(self) -> float:
-        """The hits that were answered no."""
-        return float(self.weights[~self.relevant & ~self.is_label].sum())
+    def rejections(self) -> int:
+        """The hits that were answered no. Where those are copies, so is the rest."""
+        return int(np.count_nonzero(~self.relevant & ~self.is_label))
 
     @property
     def copies(self) -> float:
@@ -62,9 +62,10 @@ class Evidence:
             "base": 1.0,
             "inexperience": 4 / (self.weights.sum() + 4),
             "no find": float(not self.has_find),
+            "text alone": (not self.has_find) * 4 / (self.weights.sum() + 4),
             "clarity": (weights @ scores.clip(0, 1.2) + 1) / (self.finds + 2) - 0.5,
             "novelty": self.novelty,
-            "variety": float(np.log(np.clip(self.spread / STOCK_SPREAD, 0.25, 1.5))),
+            "variety": self.has_find * np.log(np.clip(self.spread / STOCK_SPREAD, 0.25, 1.5)),
             "commonness": min(-self.floor, 0.4),
             "labels": weights @ self.is_label[self.relevant] / (self.finds + 1),
         }

@@ -28,7 +28,6 @@ SURENESS = {
     "base": 6.38,
     "margin": 3.44,
     "best": -0.34,
-    "log noise": -1.55,
     "doubt": -5.73,
     "sameness": -0.83,
 }
@@ -73,14 +72,12 @@ class ClassModel:
         members[:, -1] = False
         members[np.arange(len(best)), best] = True
         margins = np.where(members.sum(axis=1) > 1, 2 * second - 1, first - second)
-        ones, noise = np.ones(len(best)), self.solution.noise_factor
         # Texts say less, and scenes mislead more, where the encoder sees the same in every picture.
         sameness = np.log(VARIED_SPREAD / np.clip(self.spaces.whole.spread, 0.075, VARIED_SPREAD))
         signs = np.c_[
-            ones,
+            np.ones(len(best)),
             margins / deviations,
             first.clip(0, 1),
-            np.log(noise) * ones,
             deviations,
             sameness * deviations,
         ]
