@@ -4,7 +4,8 @@
 
 Searches of every kind in `endings` are marked to their end, and their states kept in FOLDER.
 `CURVE_PRIOR` minimises the log loss of the unmarked images that score at all high, for each match
-among them, so that searches count alike. `COUNT_PRIOR` then maximises the likelihood of the true counts.
+among them, so that searches count alike. `COUNT_PRIOR` then maximises the likelihood of the true
+counts.
 """
 
 import pickle

@@ -24,13 +24,7 @@ SHARED = 0.3
 """What all images share in the kernel, which learns how common each class is."""
 STILLNESS = 2.0
 """What the frames in which nothing passes share, whatever their scene."""
-SURENESS = {
-    "base": 6.38,
-    "margin": 3.44,
-    "best": -0.34,
-    "doubt": -5.73,
-    "sameness": -0.83,
-}
+SURENESS = {"base": 8.24, "margin": 4.64, "best": -2.0, "doubt": -6.93, "sameness": -0.6}
 """The log odds that a guess is right. `python -m benchmarks.feedback.sorting --derive` fits it."""
 POOL = 800
 
