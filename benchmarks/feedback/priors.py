@@ -31,7 +31,7 @@ SHARES = dict.fromkeys(KINDS, 0.4) | {
     "grocery": 1,
     "missouri": 0.7,
     "scarce": 0.7,
-    "magnetic-tile": 0.5,
+    "magnetic-tile": 1,
 }
 """What each kind of search weighs."""
 MOST_MARKS = 300

@@ -17,14 +17,14 @@ Prior = Mapping[str, Mapping[str, float]]
 
 CURVE_PRIOR: Prior = {
     "log midpoint": {
-        "base": 0.1,
-        "inexperience": -1.37,
-        "no find": 0.05,
-        "text alone": 0.02,
-        "clarity": 1.5,
-        "variety": 1.37,
+        "base": 0.12,
+        "inexperience": -1.38,
+        "no find": 0.04,
+        "text alone": 0.01,
+        "clarity": 1.45,
+        "variety": 1.5,
     },
-    "log slope": {"base": 1.69, "clarity": 0.65, "novelty": 0.12, "text alone": 0.07},
+    "log slope": {"base": 1.66, "clarity": 0.57, "novelty": 0.12, "text alone": 0.11},
 }
 """`python -m benchmarks.feedback.priors` derives it."""
 MIDPOINT_DEVIATION = 0.45

@@ -19,17 +19,25 @@ from rarefind.ranking.score_sample import ScoreSample
 
 COUNT_PRIOR: Prior = {
     "log excess": {
-        "base": 1.52,
-        "novelty": -1.14,
-        "exhaustion": -0.75,
-        "variety": -0.34,
-        "surprise": 0.47,
-        "commonness": -0.73,
-        "labels": -0.5,
-        "no find": 1.04,
-        "scarcity": -1.21,
+        "base": 1.48,
+        "novelty": -1.25,
+        "exhaustion": -0.78,
+        "variety": 0.12,
+        "sameness": 1.57,
+        "surprise": 0.41,
+        "commonness": -0.67,
+        "labels": -0.53,
+        "no find": 0.96,
+        "scarcity": -0.96,
     },
-    "log scale": {"base": -1.76, "scarcity": 1.64, "doubt": 1.08, "labels": -0.49, "variety": 0.19},
+    "log scale": {
+        "base": -1.81,
+        "scarcity": 1.64,
+        "doubt": 1.03,
+        "labels": -0.41,
+        "variety": 0.39,
+        "sameness": 0.65,
+    },
     "log odds of absence": {"base": -1.03, "log rejections": 0.85},
 }
 """`python -m benchmarks.feedback.priors` derives it."""

@@ -173,13 +173,15 @@ class Sorted:
         return pool.where(np.r_[chosen, np.delete(np.arange(len(pool.rows)), chosen)][:count])
 
     def _alike_frames(self, shown: Judged, named: bool) -> list[Rows]:
+        """An answer for an animal must not go to the empty frames of its burst."""
         events = self.events.members(shown.rows, self.allowed & (self._open != named))
         frames = self._judged(np.concatenate([shown.rows[:0], *events]))
-        ends = np.cumsum([*map(len, events)])
-        return [
-            own[(frames.members[end - len(own) : end] == members).all(axis=1) | (own == row)]
-            for own, end, row, members in zip(events, ends, shown.rows, shown.members, strict=True)
-        ]
+        is_changed = self.ranking.corpus.images.is_changed
+        stacks, start = [], 0
+        for own, row, members in zip(events, shown.rows, shown.members, strict=True):
+            is_alike = (frames.members[start : (start := start + len(own))] == members).all(axis=1)
+            stacks.append(own[(is_alike & (is_changed[own] == is_changed[row])) | (own == row)])
+        return stacks
 
     def _labels(self, judged: Judged) -> list[Label]:
         names = np.array([each.name for each in self.ranking.classes] + [None], object)

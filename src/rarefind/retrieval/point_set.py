@@ -82,7 +82,7 @@ class PointSet:
         if self.index is not None and not fit_in_memory(wanted, self.vectors):
             # A scan knows nothing of motion, so empty frames would crowd out the others.
             motion = self.stored.motion
-            groups = allowed & self._is_changed, allowed & ~self._is_changed
+            groups = allowed & self.is_changed, allowed & ~self.is_changed
             found = [
                 self.index.scan(proxy, count, each, self.sample) for each in groups if each.any()
             ]
@@ -97,7 +97,7 @@ class PointSet:
         return rows[places[highest(proxy.scores(points)[places], count)]]
 
     @cached_property
-    def _is_changed(self) -> Mask:
+    def is_changed(self) -> Mask:
         return self.stored.motion > 0.5
 
     @cached_property

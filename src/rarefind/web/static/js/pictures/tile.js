@@ -11,6 +11,9 @@ import { Picture, WHOLE, clamp } from "./picture.js";
 
 export const markName = (relevant) => ({ true: "yes", false: "no" })[relevant] ?? "none";
 
+/** Outside a search, a picture may still have a close-up. */
+export const ownBoxes = ({ box }) => ({ boxes: box ? [box] : [] });
+
 export class Tile {
   #picture;
   #marks;
@@ -80,7 +83,7 @@ export class Tile {
   }
 
   update() {
-    const { boxes, isDrawn } = this.#marks?.boxesOf(this.image) ?? { boxes: [] };
+    const { boxes, isDrawn } = this.#marks?.boxesOf(this.image) ?? ownBoxes(this.image);
     const authors = new Set(this.frames.map((id) => this.#marks?.of(id)?.by));
     const others = [...authors].filter((name) => name && name !== userName()).join(", ");
     const finds = this.frames.filter((id) => this.#marks?.of(id)?.relevant).length;

@@ -13,7 +13,7 @@ import { details } from "./details.js";
 import { PartBar, fullName } from "./parts.js";
 import { measure, pictureUrl } from "./picture.js";
 import { Stage } from "./stage.js";
-import { markName } from "./tile.js";
+import { markName, ownBoxes } from "./tile.js";
 
 /** A box that overlaps an earlier one this much, as intersection over union, redraws it. */
 const REDRAWING_OVERLAP = 0.4;
@@ -171,9 +171,8 @@ export class Viewer {
   }
 
   get #outlined() {
-    return (
-      this.#marks?.boxesOf(this.#image) ?? { boxes: this.#part ? [this.#part] : [], isDrawn: true }
-    );
+    const drawn = this.#part && { boxes: [this.#part], isDrawn: true };
+    return this.#marks?.boxesOf(this.#image) ?? drawn ?? ownBoxes(this.#image);
   }
 
   #draw(box) {
@@ -306,7 +305,7 @@ export class Viewer {
     const boxes = counted(count, "box", "boxes");
     if (this.#stage.fingerDraws) return "Drag a box around a part.";
     if (answer?.boxes.length) return `The yes has ${boxes}.`;
-    if (count)
+    if (count && (this.#marks || this.#part))
       return this.#marks
         ? `Press “Yes” to save ${boxes}.`
         : "“More like this” now means this part.";
