@@ -3,8 +3,8 @@
     python -m benchmarks.feedback.priors [DATA] --work FOLDER
 
 Searches of every kind in `endings` are marked to their end, and their states kept in FOLDER.
-`CURVE_PRIOR` minimises the log loss of the unmarked images that score at all high, for each match
-among them, so that searches count alike. `COUNT_PRIOR` then maximises the likelihood of the true
+`CURVE_PRIOR` minimises the log loss of the unmarked images that score at all high, with each state
+counting about alike. `COUNT_PRIOR` then maximises the likelihood of the true
 counts.
 """
 
@@ -37,7 +37,7 @@ SHARES = dict.fromkeys(KINDS, 0.4) | {
 MOST_MARKS = 300
 LOWEST_SCORE = 0.15
 RIDGE = 0.002
-WIDENING = 0.15
+WIDENING = 0.1
 """Added to the log scale, since users' collections are unlike any of these."""
 ABSENT_SHARE = 0.25
 """Of searches from a text, those for something that is not there."""
@@ -112,10 +112,7 @@ def curve_loss(states: list[State]) -> Callable[[Prior], float]:
         ]
         for answer in (True, False)
     )
-    # With a text alone, going by the matches would let the absent things outweigh all others.
-    is_text_alone = signs["text alone"] == 1
-    sizes = np.where(is_text_alone, (yes + no).sum(axis=1) / 15 + 2, yes.sum(axis=1) + 5)
-    weights = weights_of(states) / sizes
+    weights = weights_of(states) / ((yes + no).sum(axis=1) / 8 + 3)
 
     def loss(prior: Prior) -> float:
         curves = calibration.curve_posterior(likelihoods, signs, prior) @ CURVES[:, is_high]

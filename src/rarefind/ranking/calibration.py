@@ -17,14 +17,16 @@ Prior = Mapping[str, Mapping[str, float]]
 
 CURVE_PRIOR: Prior = {
     "log midpoint": {
-        "base": 0.12,
-        "inexperience": -1.38,
-        "no find": 0.04,
-        "text alone": 0.01,
-        "clarity": 1.45,
-        "variety": 1.5,
+        "base": -0.57,
+        "inexperience": -0.91,
+        "experience": -0.43,
+        "no find": 0.3,
+        "clarity": 1.24,
+        "variety": 1.01,
+        "labels": 0.87,
+        "commonness": 0.76,
     },
-    "log slope": {"base": 1.66, "clarity": 0.57, "novelty": 0.12, "text alone": 0.11},
+    "log slope": {"base": 1.44, "clarity": 0.24, "labels": 0.44},
 }
 """`python -m benchmarks.feedback.priors` derives it."""
 MIDPOINT_DEVIATION = 0.45

@@ -60,11 +60,12 @@ class Evidence:
     def signs(self) -> dict[str, float]:
         """What the priors go by. Each is bounded, so that they hold at any size."""
         weights, scores = self.weights[self.relevant], self.scores[self.relevant]
+        hits = self.weights[~self.is_label].sum()
         return {
             "base": 1.0,
-            "inexperience": 4 / (self.weights.sum() + 4),
+            "inexperience": 4 / (hits + 4),
+            "experience": hits / (hits + 60),
             "no find": float(not self.has_find),
-            "text alone": (not self.has_find) * 4 / (self.weights.sum() + 4),
             "clarity": (weights @ scores.clip(0, 1.2) + 1) / (self.finds + 2) - 0.5,
             "novelty": self.novelty,
             "variety": self.has_find * np.log(np.clip(self.spread / STOCK_SPREAD, 0.25, 1.5)),
