@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from rarefind import Collection
+from rarefind.ranking import score_sample
 from rarefind.retrieval import candidates, members
 from tests.ranking.world import World, ids, rows
 
@@ -98,15 +99,16 @@ def test_a_damaged_file_is_rebuilt(world, large, name):
         assert reopened.search(vector=world.text(0)).top(50) == before
 
 
-def test_matches_and_counts_agree_with_exact_scoring(world, large):
+def test_matches_and_counts_agree_with_exact_scoring(world, large, monkeypatch):
     search = world.answer(large.search(vector=world.text(1)), 1, 5).save("thing")
     found, exact = set(rows(search.matches())), set(rows(large.tags()["thing"]))
     assert found <= exact
     assert len(found) >= 0.99 * len(exact) > 200
-    remaining = search.remaining()
-    expected = sum(hit.probability for hit in search.top(COUNT, unmarked=True))
-    assert remaining.estimate == pytest.approx(expected, rel=0.1)
+    estimate = search.remaining().estimate
     assert sum(search.histogram().counts) == pytest.approx(COUNT - 50, abs=40)
+    monkeypatch.setattr(score_sample, "BEST_DEPTH", COUNT)
+    with Collection(large.path) as all_scored:
+        assert estimate == pytest.approx(all_scored.concept("thing").remaining().estimate, rel=0.1)
 
 
 def test_a_search_does_not_import_the_slow_libraries(filled):

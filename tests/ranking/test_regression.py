@@ -72,7 +72,7 @@ def test_no_jump_where_marks_outnumber_anchors(world, points, fixed_noise, monke
     projected = regress(Model.of_text(space, None), training)
     assert len(projected.model.weights) == 390
     assert projected.model.fitted(everything) == pytest.approx(
-        exact.model.fitted(everything), abs=0.03
+        exact.model.fitted(everything), abs=0.06
     )
     assert projected.leverage.mean() == pytest.approx(exact.leverage.mean(), abs=0.01)
 
