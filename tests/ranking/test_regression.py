@@ -67,12 +67,13 @@ def test_fit_pseudo_positives_and_held_out_scores(world, points, fixed_noise):
 def test_no_jump_where_marks_outnumber_anchors(world, points, fixed_noise, monkeypatch):
     space, everything = points
     training = TrainingSet(everything[:400], world.labels[:400] < 2)
+    monkeypatch.setattr(regression, "MOST_ANCHORS", 400)
     exact = regress(Model.of_text(space, None), training)
     monkeypatch.setattr(regression, "MOST_ANCHORS", 390)
     projected = regress(Model.of_text(space, None), training)
     assert len(projected.model.weights) == 390
     assert projected.model.fitted(everything) == pytest.approx(
-        exact.model.fitted(everything), abs=0.06
+        exact.model.fitted(everything), abs=0.03
     )
     assert projected.leverage.mean() == pytest.approx(exact.leverage.mean(), abs=0.01)
 
