@@ -37,8 +37,9 @@ SHARES = dict.fromkeys(KINDS, 0.4) | {
 MOST_MARKS = 300
 LOWEST_SCORE = 0.15
 RIDGE = 0.002
-WIDENING = 0.1
-"""Added to the log scale, since users' collections are unlike any of these."""
+WIDENING = {"base": 0.1, "sameness": 0.7}
+"""Added to the log scale: users' collections are unlike these, and only three concepts of one set
+speak for production lines."""
 ABSENT_SHARE = 0.25
 """Of searches from a text, those for something that is not there."""
 
@@ -163,8 +164,7 @@ def main() -> None:
     curve_prior = fitted(calibration.CURVE_PRIOR, curve_loss(states))
     calibration.CURVE_PRIOR.update(curve_prior)
     count_prior = fitted(counts.COUNT_PRIOR, count_loss(states))
-    scale = dict(count_prior["log scale"])
-    scale["base"] = round(scale["base"] + WIDENING, 2)
+    scale = {k: round(v + WIDENING.get(k, 0), 2) for k, v in count_prior["log scale"].items()}
     count_prior = {**count_prior, "log scale": scale}
     pprint({"CURVE_PRIOR": curve_prior, "COUNT_PRIOR": count_prior}, sort_dicts=False, width=100)
 

@@ -40,7 +40,7 @@ COUNT_PRIOR: Prior = {
         "experience": -0.15,
         "labels": -0.57,
         "variety": 0.35,
-        "sameness": 0.55,
+        "sameness": 1.25,
     },
     "log odds of absence": {"base": -1.03, "log rejections": 0.85},
 }
@@ -217,9 +217,12 @@ class Counts:
         heads = CURVES @ self.bins
         order = np.argsort(heads)
         odds = np.cumsum(self._calibration.posterior[order] * (heads[order] + 1))
-        room = odds[(np.searchsorted(heads[order], totals + 0.5) - 1).clip(0)]
+        # Where scores tell little apart they miss more, and that may lie anywhere.
+        seen = totals * (1 - 1.4 * signs["sameness"] * random.random(SCENARIOS))
+        room = odds[(np.searchsorted(heads[order], seen + 0.5) - 1).clip(0)]
         curves = order[np.searchsorted(odds, room * random.random(SCENARIOS))]
-        return totals, curves, 10 * (1 + size / 10) ** random.random(SCENARIOS) ** 2
+        reaches = random.random(SCENARIOS) ** (2 - 3 * signs["sameness"])
+        return totals, curves, 10 * (1 + size / 10) ** reaches
 
     def _audited(self, *scenarios: np.ndarray) -> tuple[np.ndarray, ...]:
         """Draw again among the scenarios, by how well each foretells the audits' answers."""
