@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.feedback.data import Labelled, as_ids
 from rarefind import Collection
 from rarefind.indexing.supplied import add_vectors
+from rarefind.store.views import CLOSE_UP, TEXTURE, ViewRecord
 
 REGIONS_EACH = 25
 _BLOCK = 5000
@@ -31,12 +32,23 @@ def blends(data: Labelled, count: int) -> Iterator[tuple[range, np.ndarray]]:
         yield rows, mixed + noise[random.integers(len(noise), size=len(rows))]
 
 
-def open_blends(data: Labelled, work: Path, count: int, *, regions: bool = False) -> Collection:
+def _add_views(photos: Collection, rows: range, vectors: np.ndarray) -> None:
+    """The whole vector stands in for its close-up, and in another order for its texture."""
+    for shift, (view, details) in enumerate({TEXTURE: (), CLOSE_UP: ((0, 0, 1, 1), 9, 0)}.items()):
+        records = [ViewRecord(row, *details) for row in rows]
+        photos._store.views.add(view, records, np.roll(vectors, 1 - shift, 1).astype(np.float16))
+
+
+def open_blends(
+    data: Labelled, work: Path, count: int, *, regions: bool = False, views: bool = False
+) -> Collection:
     """A collection of `count` blends, made on first use. Each hundredth image is at site "a".
 
     With `regions`, the blends are regions, and an image is the mean of its REGIONS_EACH.
     """
-    photos = Collection(work / f"{count}{'-regions' * regions}.rarefind", "external")
+    photos = Collection(
+        work / f"{count}{'-regions' * regions}{'-views' * views}.rarefind", "external"
+    )
     if len(photos):
         return photos
     with photos._changing(), photos._store.database.writing():
@@ -48,6 +60,9 @@ def open_blends(data: Labelled, work: Path, count: int, *, regions: bool = False
                 boxes = [(image, (0, 0, 0.5, 0.5)) for image in images.tolist()]
                 photos._store.images.add_regions(boxes, vectors.astype(np.float16))
         else:
-            add_vectors(photos._store, ((as_ids(rows), v, None) for rows, v in blends(data, count)))
+            for rows, vectors in blends(data, count):
+                add_vectors(photos._store, [(as_ids(rows), vectors, None)])
+                if views:
+                    _add_views(photos, rows, vectors)
             photos._store.metadata.set((row, "site", "a") for row in range(0, count, 100))
     return photos

@@ -87,10 +87,11 @@ def main() -> None:
     parser.add_argument("--searches", type=int, default=16)
     parser.add_argument("--no-peer", action="store_true", help="its array takes 3 GB a million")
     parser.add_argument("--variants", action="store_true", help="also with a filter and regions")
+    parser.add_argument("--views", action="store_true", help="with textures and close-ups")
     parser.add_argument("--recall", action="store_true")
     arguments = parser.parse_args()
     data = load(arguments.data, "corel5k")
-    photos = open_blends(data, arguments.work, arguments.images)
+    photos = open_blends(data, arguments.work, arguments.images, views=arguments.views)
     kinds = {"round": (photos, {})}
     if arguments.variants:
         kinds["round, 1% filter"] = photos, {"where": {"site": "a"}}
