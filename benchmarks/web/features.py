@@ -55,7 +55,7 @@ def jobs(photos: Collection, out: Path) -> dict[str, tuple]:
         "hits without four concepts": (
             lambda: search.filtered(without_concepts=others).top(PAGE),
             (f"{path}/results", {"filters": {"without_concepts": others}}),
-            ["suggest", first, *without],
+            ["export", first, "--top", str(PAGE), *without, *to],
         ),
         "drawing an audit": (
             lambda: search.audit(next(sizes)),

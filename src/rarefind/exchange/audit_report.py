@@ -8,7 +8,7 @@ import numpy as np
 from rarefind.common.version import __version__
 from rarefind.errors import InvalidInputError
 from rarefind.ranking.counts import Accuracy, Interval
-from rarefind.results.audits import finished_audits, open_draws
+from rarefind.results.audits import open_draws
 from rarefind.results.results import Results
 from rarefind.store.draws import Audit
 
@@ -20,7 +20,7 @@ systematic sample of the unanswered images, above and below the cutoff, with rec
 chances: higher where the model was in doubt or near the cutoff, and above zero everywhere. A person
 answered every image drawn. The figures are posterior medians with 90% intervals. The prior is the
 search's own estimate, from a model calibrated on public labelled collections. The likelihood is
-that of the audit's answers, each at the score that its image would have had without its own answer.
+that of the audit's answers, each at the rank that its image had when it was drawn.
 The person's answers are taken to be right."""
 
 
@@ -39,7 +39,7 @@ def summary(accuracy: Accuracy) -> list[str]:
 def audit_report(results: Results) -> str:
     if unanswered := len(open_draws(results)):
         raise InvalidInputError(f"The audit has {unanswered:,} images still to answer.")
-    if not (audits := finished_audits(results)):
+    if not (audits := results.ranking.finished_audits):
         raise InvalidInputError("This search has no audit yet. Draw one, and answer it.")
     search, marked = results.search, results.allowed[results.ranking.marks.rows]
     filters = " that pass its filters" * (

@@ -1,13 +1,28 @@
 """Drawing an audit: a random sample of the unmarked images, each at a known chance."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from rarefind.common.arrays import Doubles, Rows
+from rarefind.common.arrays import Doubles, Mask, Rows
 
 NEAR = 20
 """The images this many ranks from the cutoff are half as likely to be drawn as those at it."""
 SHARES = (0.45, 0.45, 0.1)
 """Of the draws: by doubt, by nearness to the cutoff, and evenly."""
+
+
+class AuditAnswers(NamedTuple):
+    """An answer speaks for the images that ranked beside it when it was drawn, whatever it has
+    taught the ranker since."""
+
+    ranks: Doubles
+    """How many of the images that are still unmarked ranked above it."""
+    relevant: Mask
+    weights: Doubles
+
+
+NO_AUDIT = AuditAnswers(np.empty(0), np.empty(0, bool), np.empty(0))
 
 
 def audit_chances(probabilities: Doubles, matches: int, count: int) -> Doubles:

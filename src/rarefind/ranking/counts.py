@@ -13,6 +13,7 @@ from typing import Literal
 import numpy as np
 
 from rarefind.common.arrays import Doubles, Floats, Rows
+from rarefind.ranking.audit import NO_AUDIT, AuditAnswers
 from rarefind.ranking.calibration import CURVES, EDGES, Calibration, Prior, binned, expected
 from rarefind.ranking.evidence import Evidence
 from rarefind.ranking.score_sample import ScoreSample
@@ -57,6 +58,10 @@ RECALL_CHANCE = 0.75
 SCENARIOS = 1000
 FEWEST_SCENARIOS = 100
 """An audit that would leave fewer standing is believed less, since no curve is exactly right."""
+CLEAR = 0.4
+"""From this clarity on, a concept's scores can be taken at their word."""
+MISFIT = 0.35
+"""The scale of the error in a vague concept's log count that no audit takes away."""
 
 State = Literal["too early", "no find yet", "searching", "all found", "nothing found"]
 
@@ -124,8 +129,10 @@ def count_signs(calibration: Calibration, bins: Doubles, frontier: float) -> dic
 class Counts:
     """`unmarked` are the scores of all unmarked images. Its methods take those of any part."""
 
-    def __init__(self, calibration: Calibration, unmarked: ScoreSample) -> None:
-        self._calibration, self._unmarked = calibration, unmarked
+    def __init__(
+        self, calibration: Calibration, unmarked: ScoreSample, audit: AuditAnswers = NO_AUDIT
+    ) -> None:
+        self._calibration, self._unmarked, self._audit = calibration, unmarked, audit
         self._evidence: Evidence = calibration.evidence
         self.bins = self._binned(unmarked)
         best = np.sort(unmarked.best)[-FRONTIER:][:1].sum() - self._evidence.floor
@@ -217,33 +224,38 @@ class Counts:
         heads = CURVES @ self.bins
         order = np.argsort(heads)
         odds = np.cumsum(self._calibration.posterior[order] * (heads[order] + 1))
-        # Where scores tell little apart they miss more, and that may lie anywhere.
-        seen = totals * (1 - 1.4 * signs["sameness"] * random.random(SCENARIOS))
+        # The vaguer a concept, the more its scores miss, and the farther down that may lie.
+        seen = totals * (1 - 0.9 * self._vagueness * random.random(SCENARIOS))
         room = odds[(np.searchsorted(heads[order], seen + 0.5) - 1).clip(0)]
         curves = order[np.searchsorted(odds, room * random.random(SCENARIOS))]
-        reaches = random.random(SCENARIOS) ** (2 - 3 * signs["sameness"])
+        reaches = random.random(SCENARIOS) ** (2 - 1.4 * self._vagueness)
         return totals, curves, 10 * (1 + size / 10) ** reaches
+
+    @property
+    def _vagueness(self) -> float:
+        return min(max(1 - self.signs["clarity"] / CLEAR, 0) + 1.4 * self.signs["sameness"], 1)
 
     def _audited(self, *scenarios: np.ndarray) -> tuple[np.ndarray, ...]:
         """Draw again among the scenarios, by how well each foretells the audits' answers."""
-        evidence = self._evidence
-        if not evidence.is_audit.any():
+        if not (len(self._audit.ranks) and self.bins.any()):
             return scenarios
-        weights, chances = evidence.weights * evidence.is_audit, self._match_chances(*scenarios)
-        yes, no = (
-            binned(evidence.scores, weights * each)
-            for each in (evidence.relevant, ~evidence.relevant)
+        ranks, relevant, weights = self._audit
+        from_top = np.searchsorted(
+            self.bins[::-1].cumsum(), ranks.clip(0, self.bins.sum() - 0.5), "right"
         )
-        # A bin that has no unmarked image left says nothing of those that are.
-        yes, no, chances = yes * (self.bins > 0), no * (self.bins > 0), chances.clip(1e-6, 0.99)
-        likelihoods = np.log(chances) @ yes + np.log1p(-chances) @ no
+        chances = self._match_chances(*scenarios)[:, -1 - from_top].clip(1e-6, 0.99)
+        likelihoods = np.log(np.where(relevant, chances, 1 - chances)) @ weights
         odds = np.exp(likelihoods - likelihoods.max())
         while odds.sum() ** 2 < FEWEST_SCENARIOS * (odds @ odds):
             likelihoods *= 0.8
             odds = np.exp(likelihoods - likelihoods.max())
         shares = (np.arange(SCENARIOS) + 0.5) / SCENARIOS
         kept = np.searchsorted(odds.cumsum(), shares * odds.sum())
-        return tuple(each[kept] for each in scenarios)
+        totals, *shapes = (each[kept] for each in scenarios)
+        errors = np.random.default_rng(2).logistic(size=SCENARIOS)
+        factors = np.exp(MISFIT * self._vagueness * errors)
+        totals = ((totals + 0.5) * factors).clip(0, round(self.bins.sum())).astype(np.int64)
+        return totals, *shapes
 
     @cached_property
     def _chances(self) -> Doubles:

@@ -8,6 +8,7 @@ from rarefind.common.arrays import Floats, Mask, Rows
 from rarefind.estimators.feedback.model import Model
 from rarefind.estimators.feedback.regression import fit_model
 from rarefind.estimators.feedback.views import Points
+from rarefind.ranking.audit import AuditAnswers
 from rarefind.ranking.calibration import Calibration
 from rarefind.ranking.counts import Counts
 from rarefind.ranking.evidence import Evidence, copy_weights, score_floor
@@ -105,12 +106,28 @@ class Ranking:
 
     @cached_property
     def counts(self) -> Counts:
-        return Counts(self.calibration, self.score_sample)
+        return Counts(self.calibration, self.score_sample, self._audit_answers())
+
+    @cached_property
+    def finished_audits(self) -> list[Audit]:
+        """Which draws of any other have answers is not up to chance."""
+        return [each for each in self.audits if not len(self.unanswered(each))]
 
     def unanswered(self, audit: Audit) -> Rows:
         """Its draws that can still be answered."""
         rows = audit.rows[audit.rows < len(self.unmarked.allowed)]
         return rows[self.unmarked.allowed[rows]]
+
+    def _audit_answers(self) -> AuditAnswers:
+        marks, evidence = self.training.marks, self.calibration.evidence
+        ranks = np.full(len(marks.rows), -1.0)
+        for audit in self.finished_audits:
+            # Later marks have mostly taken images from the top.
+            later = max(len(self.marks.rows) - audit.details["marked"] - len(audit.rows), 0)
+            own = np.flatnonzero(np.isin(marks.rows, audit.rows))
+            ranks[own] = [audit.details["ranks"][str(row)] - later for row in marks.rows[own]]
+        weights, kept = evidence.weights[len(evidence.weights) - len(ranks) :], ranks >= 0
+        return AuditAnswers(ranks[kept], marks.relevant[kept], weights[kept])
 
     def _evidence(self) -> Evidence:
         training, corpus = self.training, self.corpus
@@ -121,8 +138,7 @@ class Ranking:
         floor = score_floor(self.model.scores(sample))
         # Format 1 kept no origin, but only an import could make a search without a query.
         label_origins = ["import", "unknown"] if self.query.is_blank else ["import"]
-        # Which draws of an unfinished audit have answers is not up to chance.
-        audited = [each.rows for each in self.audits if not len(self.unanswered(each))]
+        audited = [each.rows for each in self.finished_audits]
         is_audit = np.isin(training.marks.rows, np.concatenate([[], *audited]))
         leverages = self.posterior.leverage[answered][relevant]
         return Evidence(

@@ -9,7 +9,6 @@ from rarefind.errors import InvalidInputError
 from rarefind.ranking.audit import audit_chances, draw
 from rarefind.ranking.counts import Accuracy
 from rarefind.results.results import Results, checked_count
-from rarefind.store.draws import Audit
 from rarefind.store.searches import now
 
 MOST_DRAWS = 10_000
@@ -40,10 +39,6 @@ def audit_progress(results: Results) -> AuditProgress | None:
     )
 
 
-def finished_audits(results: Results) -> list[Audit]:
-    return [each for each in results.ranking.audits if not len(results.ranking.unanswered(each))]
-
-
 def start_audit(results: Results, count: int, seed: int | None) -> None:
     """Draw and store an audit of a stored search, unless one of this size is still open.
 
@@ -61,6 +56,10 @@ def start_audit(results: Results, count: int, seed: int | None) -> None:
     matches = len(results.matches) - results.found
     chances = audit_chances(ranking.calibration.probabilities(ranked.scores), matches, count)
     drawn = draw(chances, np.random.default_rng(seed))
+    # Among all that will be left, if filters have hidden their share of those.
+    ranks = (
+        (drawn - np.arange(len(drawn))) * np.count_nonzero(ranking.unmarked.allowed) // len(rows)
+    )
     details = {
         "time": now(),
         "asked": int(count),
@@ -68,6 +67,8 @@ def start_audit(results: Results, count: int, seed: int | None) -> None:
         "found": results.found,
         "above_cutoff": matches,
         "drawn_above_cutoff": int(np.count_nonzero(drawn < matches)),
+        "marked": len(ranking.marks.rows),
+        "ranks": dict(zip(map(str, ranked.rows[drawn]), ranks.tolist(), strict=True)),
         "lowest_chance": float(chances.min()),
     }
     by_row = dict(zip(ranked.rows[drawn].tolist(), chances[drawn].tolist(), strict=True))
