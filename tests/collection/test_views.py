@@ -66,7 +66,7 @@ def test_later_pictures_redo_only_their_group_and_the_boxes_that_moved(
     monkeypatch.setattr(
         comparing.CloseUps,
         "_references",
-        lambda self, rows: compared.append(len(rows)) or references(self, rows),
+        lambda self, rows, wanted: compared.append(len(rows)) or references(self, rows, wanted),
     )
     save_frames(card / "north/2", 1, [[WALK[4]]], first=10)
     report, after = photos.index(card), close_ups(photos)

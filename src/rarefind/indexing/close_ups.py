@@ -15,7 +15,7 @@ from rarefind.catalog.lookup import place_of
 from rarefind.common.arrays import Rows
 from rarefind.encoders import Encoder
 from rarefind.indexing.backfill import Backfill
-from rarefind.indexing.groups import frame_groups, with_neighbours
+from rarefind.indexing.groups import ChangedGroups, frame_groups, with_neighbours
 from rarefind.indexing.jobs import Change, ChangeJob, SketchJob, encode_changes, sketch_files
 from rarefind.indexing.report import OnProgress, Progress
 from rarefind.indexing.workers import Workers
@@ -41,17 +41,13 @@ class CloseUps:
         self._ordinary: list[str] = []
         """The pictures that need no grey sketch."""
 
-    def update(self) -> int:
+    def update(self, *, whole: bool) -> int:
         """Compare the groups that have changed, and count the close-ups that were encoded."""
-        store, groups = self._store, frame_groups(self._store)
-        compared = store.views.compared_groups()
-        store.views.set_compared_groups(compared & groups.keys())
-        due = [rows for digest, rows in groups.items() if digest not in compared]
-        self._total = sum(map(len, due))
-        encoded = self._compare(job for rows in due for job in self._jobs(rows, set(rows)))
-        store.sketches.discard(self._ordinary)
-        is_finished = self._backfill.waiting_rows.isdisjoint
-        store.views.set_compared_groups({key for key in groups if is_finished(groups[key])})
+        groups = ChangedGroups(self._store, whole=whole)
+        self._total = sum(map(len, groups.due))
+        encoded = self._compare(job for rows in groups.due for job in self._jobs(rows, set(rows)))
+        self._store.sketches.discard(self._ordinary)
+        groups.settle(self._backfill.waiting_rows, self._backfill.waiting_directories)
         return encoded
 
     def add(self, rows: Rows) -> int:
@@ -61,7 +57,9 @@ class CloseUps:
         """
         store = self._store
         wanted = set(rows.tolist()) - store.views.latest(CLOSE_UP, rows).keys()
-        groups = frame_groups(store, with_neighbours(store, rows)).values()
+        groups = frame_groups(
+            store.images.by_folder_and_kind(with_neighbours(store, rows))
+        ).values()
         due = (group for group in groups if not wanted.isdisjoint(group))
         self._total = len(wanted)
         return self._compare(job for group in due for job in self._jobs(group, wanted))

@@ -28,7 +28,10 @@ def update_views(
     if last and last["change"] == change and not any(map(is_online, last["waiting"])):
         return
     backfill = Backfill(store, report)
-    if len(rows := store.views.lacking(TEXTURE)) and encoder().has_texture:
+    present, textured = store.images.snapshot().present, (last or {}).get("textured")
+    lacking = store.views.lacking(TEXTURE, textured or 0)
+    rows = lacking[np.isin(lacking, np.flatnonzero(present))] if len(lacking) else lacking
+    if len(rows) and encoder().has_texture:
         jobs = (
             RegionJob(file, row, [WHOLE_BOX], place=place_of(store, row))
             for file, row in backfill.files(rows.tolist())
@@ -39,5 +42,7 @@ def update_views(
             store.views.add(TEXTURE, [ViewRecord(job.image) for job, _ in batch], textures)
             report.upgraded += len(batch)
             on_progress(Progress("upgrading", report.upgraded, len(rows)))
-    report.close_ups = CloseUps(store, encoder, workers, backfill, on_progress).update()
-    store.settings.set("views", {"change": change, "waiting": sorted(backfill.waiting_directories)})
+    close_ups = CloseUps(store, encoder, workers, backfill, on_progress)
+    report.close_ups = close_ups.update(whole=textured is None)
+    waiting, textured = sorted(backfill.waiting_directories), int(lacking.min(initial=len(present)))
+    store.settings.set("views", {"change": change, "waiting": waiting, "textured": textured})

@@ -169,6 +169,10 @@ class Files:
             *folder_span(folder) * 2,
         )
 
+    def images_directly_in(self, directory: str) -> Rows:
+        sql = "SELECT image FROM files WHERE directory = ? AND NOT missing"
+        return self._database.integers(sql, fsencode(directory))
+
     def count_in(self, folder: str) -> int:
         """How many files in `folder` hold an image and are not missing."""
         sql = f"SELECT count(image) FROM files WHERE {_IN_FOLDER} AND NOT missing"
@@ -189,6 +193,7 @@ class Files:
             return []
         with self._database.writing():
             before = self.images_at(file.path for file in files)
+            self._note_directories(before)
             self._database.run_many(
                 "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 ((*_split(path), *(stamp or (None,) * 3), *rest) for path, stamp, *rest in files),
@@ -211,6 +216,7 @@ class Files:
         if not files:
             return
         with self._database.writing():
+            self._note_directories([file.image for file in files])
             self._database.run_many(
                 f"DELETE FROM files WHERE {_AT_PATH}", (_split(file.path) for file in files)
             )
@@ -223,6 +229,7 @@ class Files:
 
     def update_presence(self, images: Iterable[int | None]) -> None:
         """Follow a change to the files of these images, or to their later pages or frames."""
+        self._note_directories(images := list(images))
         self._database.rows(
             """WITH given AS (SELECT value FROM json_each(?))
                UPDATE images SET stamp = random(), present = EXISTS (
@@ -233,6 +240,13 @@ class Files:
         )
         self._settings.advance_version()
         self._settings.set("files", self._settings.version.change)
+
+    def _note_directories(self, images: Sequence[int | None]) -> None:
+        self._database.rows(
+            """INSERT OR IGNORE INTO folders SELECT DISTINCT 'changed', directory FROM files
+               WHERE image IN (SELECT value FROM json_each(?))""",
+            as_json([image for image in images if image is not None]),
+        )
 
     def _records(self, condition: str, *parameters: object) -> list[FileRecord]:
         return self._select(f"SELECT * FROM files WHERE {condition}", *parameters)

@@ -1,12 +1,15 @@
 """What the user has asked for whole folders. Each path ends in a separator."""
 
+from collections.abc import Iterable
 from os import fsdecode, fsencode
 from typing import Literal
 
 from rarefind.store.database import Database
 from rarefind.store.files import folder_span
 
-Role = Literal["indexed", "tiled", "dropped"]
+Role = Literal["indexed", "tiled", "dropped", "changed", "pooled"]
+"""The last two are notes on single directories: files have changed there since its frames were
+compared, or some of its frames are compared with those in the directories beside it."""
 
 
 class Folders:
@@ -23,6 +26,14 @@ class Folders:
             with self._database.writing():
                 self.remove(role, folder)
                 self._database.rows("INSERT INTO folders VALUES (?, ?)", role, fsencode(folder))
+
+    def note(self, role: Role, directories: Iterable[str], instead_of: Iterable[str] = ()) -> None:
+        database = self._database
+        with database.writing():
+            sql = "DELETE FROM folders WHERE role = ? AND path = ?"
+            database.run_many(sql, ((role, fsencode(each)) for each in instead_of))
+            sql = "INSERT OR IGNORE INTO folders VALUES (?, ?)"
+            database.run_many(sql, ((role, fsencode(each)) for each in directories))
 
     def include(self, folder: str, *, tiles: bool) -> None:
         """Have `folder` indexed from now on, even if it was dropped, and perhaps tiled."""

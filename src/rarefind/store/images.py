@@ -66,6 +66,14 @@ class ImageRecord(NamedTuple):
         return f"{(self.pixel_digest or b'').hex()}{zlib.crc32(self.sketch or b''):08x}"
 
 
+class FolderKind(NamedTuple):
+    """The pictures and frames that share a first directory, a size and a camera."""
+
+    directory: str
+    kind: tuple[object, ...]
+    rows: list[int]
+
+
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """The images at one moment. Rows only ever grow, so it stays valid while others write."""
@@ -301,20 +309,17 @@ class Images:
             as_json(rows),
         )
 
-    def by_folder_and_kind(
-        self, among: RowsLike | None
-    ) -> list[tuple[str, tuple[object, ...], list[int]]]:
-        """The rows of the pictures and frames that share a first directory, a size and a camera."""
-        is_wanted = "TRUE" if among is None else "row IN (SELECT value FROM json_each(?))"
+    def by_folder_and_kind(self, rows: RowsLike) -> list[FolderKind]:
         found = self._database.rows(
-            f"""SELECT directory, width, height, camera, json_group_array(row) FROM (
+            """SELECT directory, width, height, camera, json_group_array(row) FROM (
                    SELECT row, min(directory) AS directory, width, height, camera
                    FROM images JOIN files ON image = coalesce(first, row) AND NOT missing
-                   WHERE sketch IS NOT NULL AND page IS NULL AND {is_wanted} GROUP BY row
+                   WHERE sketch IS NOT NULL AND page IS NULL
+                   AND row IN (SELECT value FROM json_each(?)) GROUP BY row
                ) GROUP BY directory, width, height, camera""",
-            *([] if among is None else [as_json(among)]),
+            as_json(rows),
         )
-        return [(os.fsdecode(each[0]), each[1:-1], json.loads(each[-1])) for each in found]
+        return [FolderKind(os.fsdecode(f[0]), f[1:-1], json.loads(f[-1])) for f in found]
 
     def absent_twins(self, rows: range) -> list[tuple[int, int]]:
         """Pairs of an absent image and one of `rows` that is the same shot, best in one place.

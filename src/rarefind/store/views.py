@@ -106,12 +106,13 @@ class Views:
         )
         return {image: LatestView(row, _box(box), *rest) for image, row, box, *rest in found}
 
-    def lacking(self, view: str) -> Rows:
-        """The images in the collection that were read from a file, and have no such view."""
+    def lacking(self, view: str, start: int) -> Rows:
+        """The images from a row on that were read from a file, and have no such view."""
         return self._database.integers(
-            """SELECT row FROM images WHERE present AND sketch IS NOT NULL AND NOT EXISTS (
+            """SELECT row FROM images WHERE row >= ? AND sketch IS NOT NULL AND NOT EXISTS (
                    SELECT 1 FROM image_views INDEXED BY views_by_image
                    WHERE image = images.row AND view = ?)""",
+            start,
             view,
         )
 
