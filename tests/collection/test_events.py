@@ -135,6 +135,14 @@ def test_an_update_looks_only_near_what_changed_and_equals_a_fresh_start(
         assert events(fresh) == events(photos)
 
 
+def test_a_change_that_touches_no_file_regroups_nothing(photos, tmp_path, monkeypatch):
+    first, *_ = burst(tmp_path / "in", 1, [0, 8, 16])
+    photos.index(tmp_path / "in")
+    monkeypatch.delattr(shots, "stamps")
+    photos.add_boxes({first: [(0, 0, 0.5, 0.5)]})
+    assert count_events(photos) == 1
+
+
 @pytest.mark.parametrize(("gap", "expected"), [(None, 1), (60, 300)])
 def test_a_stuck_camera_costs_a_few_comparisons_a_frame(
     photos, tmp_path, monkeypatch, gap, expected

@@ -13,7 +13,7 @@ LONGEST_EVENT_SECONDS = 120
 
 
 class Events:
-    """Those of one snapshot, worked out when first asked for and kept in the cache."""
+    """Those of one snapshot, worked out when first asked for and kept until files change."""
 
     def __init__(self, store: Store, snapshot: Snapshot) -> None:
         self._store, self._snapshot = store, snapshot
@@ -24,13 +24,13 @@ class Events:
         store, count = self._store, len(self._snapshot.present)
         if not store.files.any_read():
             return np.arange(count)
-        cache = store.cache.stamped(*self._snapshot.version)
+        cache = store.cache.stamped(self._snapshot.version.lineage, self._snapshot.files, count)
         if saved := cache.load("events"):
             return np.asarray(saved["leaders"])
         leaders = _leaders(store)[:count]
         is_later = leaders >= count  # Led by an image that came after the snapshot.
         leaders[is_later] = np.flatnonzero(is_later)
-        if store.settings.version == self._snapshot.version:  # Or files have moved meanwhile.
+        if store.files.last_change() == self._snapshot.files:  # Or files have moved meanwhile.
             cache.save("events", {"leaders": leaders})
         return leaders
 

@@ -10,8 +10,6 @@ A group is two or more pictures of one size in pixels, as a camera's frames are.
 tags are never read.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -116,8 +114,9 @@ def reference_frames(own_bits: Pixels, similar_bits: Pixels) -> Rows:
     return same[np.linspace(0, len(same) - 1, min(len(same), MOST_REFERENCES)).astype(np.int64)]
 
 
-def find_change(grey_sketches: Sequence[Pixels]) -> tuple[Box | None, float | None]:
-    """The box and strength of the change in a frame, whose sketch precedes its references'.
+def find_change(grey_sketch: Pixels, contrasts: Floats) -> tuple[Box | None, float | None]:
+    """The box and strength of the change in a frame, whose `local_contrast` precedes those of its
+    references.
 
     The strength is the change's peak, in units of how much that place usually varies. The box
     takes in a second animal if that is nearly as plain, and is None if nothing changed.
@@ -126,7 +125,6 @@ def find_change(grey_sketches: Sequence[Pixels]) -> tuple[Box | None, float | No
     background. The box then holds what differs between them. Two frames that differ nowhere, or
     everywhere, may be copies or exposures of any photo, and have no strength either.
     """
-    contrasts = np.stack([_local_contrast(sketch) for sketch in grey_sketches])
     if len(contrasts) <= SHORT_BURST:
         distance = np.median(np.abs(contrasts[1:] - contrasts[0]), axis=0)
         usual = np.median(distance)
@@ -135,7 +133,7 @@ def find_change(grey_sketches: Sequence[Pixels]) -> tuple[Box | None, float | No
         # Grass and water differ from the background in most frames, and an animal in few.
         distance, usual = distances[0], _quantile(distances, USUAL_QUANTILE)
     surprise = distance / (usual + NOISE_FLOOR)
-    surprise[banner_rows(grey_sketches[0])] = 0
+    surprise[banner_rows(grey_sketch)] = 0
     surprise = ndimage.gaussian_filter(surprise, 2.0)
     strength = float(surprise.max())
     box = _padded_box(_main_blobs(surprise)) if strength > LEAST_STRENGTH else None
@@ -154,7 +152,7 @@ def burst_changes(greys: Pixels) -> Floats:
     return peaks
 
 
-def _local_contrast(grey_sketch: Pixels) -> Floats:
+def local_contrast(grey_sketch: Pixels) -> Floats:
     """Log grey less its broad shading, so that exposure and the flash's reach do not count."""
     levels = _log(grey_sketch)
     shading = ndimage.uniform_filter(ndimage.uniform_filter(levels, 27), 27)

@@ -75,9 +75,10 @@ class CloseUps:
     def _jobs(self, group: list[int], wanted: Container[int]) -> Iterator[ChangeJob]:
         """One for each wanted image whose references are not those that it last had."""
         store = self._store
-        appearances = [image.appearance for image in store.images.records(group)]
-        frames = {row: f for row, f in zip(group, appearances, strict=True) if row in wanted}
-        rows = dict(sorted(zip(appearances, group, strict=True)))
+        images = dict(zip(group, store.images.records(group), strict=True))
+        by_time = sorted(filter(wanted.__contains__, group), key=lambda r: images[r].taken or "")
+        frames = {row: images[row].appearance for row in by_time}
+        rows = dict(sorted((image.appearance, row) for row, image in images.items()))
         references = self._references(rows, set(frames.values()))
         known, no_longer_fixed = store.views.latest(CLOSE_UP, list(frames)), []
         for row, frame in frames.items():

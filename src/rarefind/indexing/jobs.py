@@ -3,6 +3,7 @@
 They never touch the collection, and return what is wrong with a file as data.
 """
 
+import functools
 import hashlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -131,7 +132,10 @@ def sketch_files(jobs: Sequence[SketchJob]) -> list[bytes | Failure]:
 def encode_changes(encoder: Encoder, jobs: Sequence[ChangeJob]) -> list[Change | Failure]:
     from rarefind.descriptors.changes import find_change
 
-    found = [find_change([grey_levels(sketch) for sketch in job.sketches]) for job in jobs]
+    found = [
+        find_change(grey_levels(job.sketches[0]), np.stack([*map(_contrast, job.sketches)]))
+        for job in jobs
+    ]
     moved = {
         job.image: RegionJob(job.file, job.image, [box], CLOSE_UP_SCALE, job.place)
         for job, (box, _) in zip(jobs, found, strict=True)
@@ -145,6 +149,14 @@ def encode_changes(encoder: Encoder, jobs: Sequence[ChangeJob]) -> list[Change |
         else:
             results.append(Change(box, strength, regions[0].vector if regions else None))
     return results
+
+
+@functools.lru_cache(256)
+def _contrast(sketch: bytes) -> Floats:
+    """A frame is a reference for many that were taken near it."""
+    from rarefind.descriptors.changes import local_contrast
+
+    return local_contrast(grey_levels(sketch))
 
 
 def _batches[Result](jobs: Sequence[Result], size: int) -> Iterator[Sequence[Result]]:

@@ -73,7 +73,7 @@ class Files:
         return list(map(fsdecode, self._database.distinct("files", "directory", *span)))
 
     def last_change(self) -> str | None:
-        """A key that is new whenever a file comes, goes or holds another image."""
+        """A key that is new whenever a file comes or goes, holds another image, or is redated."""
         change: str | None = self._settings.get("files")
         return change
 
@@ -238,8 +238,7 @@ class Files:
                    SELECT value FROM given UNION SELECT row FROM images WHERE first IN given)""",
             as_json([image for image in images if image is not None]),
         )
-        self._settings.advance_version()
-        self._settings.set("files", self._settings.version.change)
+        self._settings.advance_version(of_files=True)
 
     def _note_directories(self, images: Sequence[int | None]) -> None:
         self._database.rows(

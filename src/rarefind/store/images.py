@@ -88,6 +88,8 @@ class Snapshot:
     views: Mapping[str, Vectors]
     model: str | None
     """The token of the learned model in use."""
+    files: str | None
+    """`Files.last_change`."""
 
     @cached_property
     def present_rows(self) -> Rows:
@@ -117,7 +119,8 @@ class Images:
             regions = self.vectors("regions")
             names = self._database.distinct("image_views", "view", start="")
             views = {name: view_vectors(self._database, name, vectors.shape[1]) for name in names}
-            return Snapshot(version, vectors, present, regions, region_images, views, model)
+            files = self._settings.get("files")
+            return Snapshot(version, vectors, present, regions, region_images, views, model, files)
 
     def vectors(self, kind: Kind) -> Vectors:
         dimensions = self._settings.get("dimensions") or 0
@@ -253,7 +256,7 @@ class Images:
         with self._database.writing():
             sql = f"UPDATE images SET {columns}, stamp = random() WHERE row = ?"
             self._database.rows(sql, *record[1:], row)
-            self._settings.advance_version()
+            self._settings.advance_version(of_files=True)
 
     def records(self, rows: RowsLike) -> list[ImageRecord]:
         columns = ", ".join(f"images.{field}" for field in ImageRecord._fields)

@@ -32,8 +32,11 @@ class Settings:
     def version(self) -> Version:
         return Version(*self.get("version"))
 
-    def advance_version(self, *, new_lineage: bool = False) -> None:
+    def advance_version(self, *, new_lineage: bool = False, of_files: bool = False) -> None:
+        """`of_files` if images have gained or lost files, or what was read from those differs."""
         # Random, since a count would repeat once an older copy of the catalog is put back.
         change = secrets.token_hex(8)
         with self._database.writing():
             self.set("version", Version(change if new_lineage else self.version.lineage, change))
+            if of_files:
+                self.set("files", change)

@@ -83,4 +83,4 @@ class Sidecars:
         sql = f"""UPDATE images SET taken = {time}, stamp = random()
                   WHERE (row = ?1 OR first = ?1) AND taken IS NOT {time}"""
         if self._database.run_many(sql, [(image, taken)]):
-            self._settings.advance_version()
+            self._settings.advance_version(of_files=True)
