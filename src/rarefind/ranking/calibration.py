@@ -16,18 +16,26 @@ Prior = Mapping[str, Mapping[str, float]]
 """For each quantity, its weights on the signs of a search."""
 
 CURVE_PRIOR: Prior = {
-    "log midpoint": {"base": -0.5, "inexperience": -1.0, "no find": 0, "clarity": 0, "variety": 0},
-    "log slope": {"base": 2.0, "clarity": 0, "novelty": 0},
+    "log midpoint": {
+        "base": 0.1,
+        "inexperience": -1.37,
+        "no find": 0.05,
+        "text alone": 0.02,
+        "clarity": 1.5,
+        "variety": 1.37,
+    },
+    "log slope": {"base": 1.69, "clarity": 0.65, "novelty": 0.12, "text alone": 0.07},
 }
 """`python -m benchmarks.feedback.priors` derives it."""
 MIDPOINT_DEVIATION = 0.45
 SLOPE_DEVIATION = 0.6
 MARK_WEIGHT = 0.4
 """Marks are chosen together and resemble one another, so each counts for less than one."""
-HELD_OUT_GAIN = 1.0
 SLIP_RATE = 0.01
 MATCH_PROBABILITY = 0.4
 """Below a half, since a missed match costs F1 more than a wrong one does."""
+UNSEEN_MATCH_PROBABILITY = 0.6
+"""Until there is a find or an example: the thing may be absent, and then every match is wrong."""
 
 _ROOTS = np.linspace(-0.36, 1.44, 181)
 SCORES = _ROOTS * np.abs(_ROOTS)
@@ -64,7 +72,7 @@ def expected(weights: Mapping[str, float], signs: Mapping[str, float | Doubles])
 
 def curve_likelihoods(evidence: Evidence) -> Doubles:
     """Each curve's log-likelihood of the answers to hits."""
-    scores, weights = HELD_OUT_GAIN * evidence.scores, evidence.weights * ~evidence.is_label
+    scores, weights = evidence.scores, evidence.weights * ~evidence.is_label
     yes, no = (binned(scores, weights * each) for each in (evidence.relevant, ~evidence.relevant))
     likelihoods: Doubles = MARK_WEIGHT * (_LOG_YES @ yes + _LOG_NO @ no)
     return likelihoods
@@ -89,7 +97,8 @@ class Calibration:
         self.evidence = evidence
         self.posterior = curve_posterior(curve_likelihoods(evidence), evidence.signs)
         self._curve = self.posterior @ CURVES
-        self.cutoff = float(np.interp(MATCH_PROBABILITY, self._curve, SCORES)) + evidence.floor
+        least = MATCH_PROBABILITY if evidence.has_find else UNSEEN_MATCH_PROBABILITY
+        self.cutoff = float(np.interp(least, self._curve, SCORES)) + evidence.floor
         """The score from which an image is judged a match."""
 
     def probabilities(self, scores: Floats) -> Doubles:

@@ -19,18 +19,18 @@ from rarefind.ranking.score_sample import ScoreSample
 
 COUNT_PRIOR: Prior = {
     "log excess": {
-        "base": 0,
-        "novelty": 0,
-        "exhaustion": 0,
-        "variety": 0,
-        "surprise": 0,
-        "commonness": 0,
-        "labels": 0,
-        "no find": 0,
-        "scarcity": 0,
+        "base": 1.52,
+        "novelty": -1.14,
+        "exhaustion": -0.75,
+        "variety": -0.34,
+        "surprise": 0.47,
+        "commonness": -0.73,
+        "labels": -0.5,
+        "no find": 1.04,
+        "scarcity": -1.21,
     },
-    "log scale": {"base": 0, "scarcity": 0, "doubt": 0, "labels": 0},
-    "log odds of absence": {"base": 0, "log rejections": 0},
+    "log scale": {"base": -1.76, "scarcity": 1.64, "doubt": 1.08, "labels": -0.49, "variety": 0.19},
+    "log odds of absence": {"base": -1.03, "log rejections": 0.85},
 }
 """`python -m benchmarks.feedback.priors` derives it."""
 FEWEST_MARKS = 10
