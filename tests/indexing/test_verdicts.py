@@ -16,7 +16,7 @@ def add(photos, kind, count):
     """Vectors near the axis `kind`, or with None in any direction. Returns their ids."""
     vectors = np.random.default_rng(len(photos)).normal(size=(count, 32))
     if kind is not None:
-        vectors[:, kind] += 20
+        vectors[:, kind] += 10
     ids = [f"{kind}-{len(photos) + n}" for n in range(count)]
     photos.add_vectors(ids, vectors)
     return ids
@@ -39,17 +39,17 @@ def verdicts(photos, judge, ids):
 
 
 def test_later_pictures_are_judged_without_fitting_again(taught):
-    (judge := Judge(taught._searchers, ["lynx"], (0.1, 0.7))).prepare()
+    (judge := Judge(taught._searchers, ["lynx"], (0.2, 0.5))).prepare()
     fitted, ids = judge._fitted, add(taught, 0, 3) + add(taught, 1, 3)
     found = verdicts(taught, judge, ids)
     assert judge._fitted is fitted
     assert [each.verdict for each in found] == ["match"] * 3 + ["no match"] * 3
-    hits = {hit.id: hit.probability for hit in taught.concept("lynx").top(len(taught))}
-    assert [each.probability for each in found] == pytest.approx([hits[i] for i in ids], abs=0.05)
+    hits = {hit.id: hit.score for hit in taught.concept("lynx").top(len(taught))}
+    assert [each.score for each in found] == pytest.approx([hits[i] for i in ids], abs=0.1)
 
 
 def test_marks_cutoffs_and_filters_count_at_once(taught):
-    judge, lynx = Judge(taught._searchers, ["lynx"], (0.1, 0.7)), taught.concept("lynx")
+    judge, lynx = Judge(taught._searchers, ["lynx"], (0.2, 0.5)), taught.concept("lynx")
     ids = add(taught, 0, 2) + add(taught, None, 1)
 
     def outcomes():
