@@ -125,6 +125,16 @@ class TestWithViews:
         np.testing.assert_allclose(scored.scores, search.scores(), rtol=1e-4, atol=1e-5)
         assert images.boxes(scored) == [hits[image].box for image in photos.ids]
 
+    def test_a_large_group_is_left_to_the_next_index(self, photos, card, watch, monkeypatch):
+        monkeypatch.setattr(watching, "TIDY_AFTER_SECONDS", 0)
+        monkeypatch.setattr(watching, "LARGEST_GROUP_TIDIED", 10)
+        running, before = watch(photos), close_ups(photos)
+        running.judged(*save_frames(card, 1, [[WALK[4]]], first=50))
+        running.until(lambda: photos._store.settings.get("views")["waiting"])
+        assert before.items() < close_ups(photos).items()
+        photos.index()
+        assert not before.items() < close_ups(photos).items()
+
     def test_a_new_frame_has_its_close_up_in_time(self, photos, card, watch, monkeypatch, tmp_path):
         running, before = watch(photos), close_ups(photos)
         (path,) = save_frames(card, 1, [[WALK[4]]], first=50)

@@ -41,11 +41,16 @@ class CloseUps:
         self._ordinary: list[str] = []
         """The pictures that need no grey sketch."""
 
-    def update(self, *, whole: bool) -> int:
+    def update(self, largest_group: float, *, whole: bool) -> int:
         """Compare the groups that have changed, and count the close-ups that were encoded."""
-        groups = ChangedGroups(self._store, whole=whole)
-        self._total = sum(map(len, groups.due))
-        encoded = self._compare(job for rows in groups.due for job in self._jobs(rows, set(rows)))
+        groups, due = ChangedGroups(self._store, whole=whole), []
+        for rows in groups.due:
+            if len(rows) > largest_group:
+                self._backfill.wait(rows[0])
+            else:
+                due.append(rows)
+        self._total = sum(map(len, due))
+        encoded = self._compare(job for rows in due for job in self._jobs(rows, set(rows)))
         self._store.sketches.discard(self._ordinary)
         groups.settle(self._backfill.waiting_rows, self._backfill.waiting_directories)
         return encoded

@@ -1,5 +1,6 @@
 """One run of `index`: scan, encode what is new, update views, and tile where tiles are wanted."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -110,10 +111,11 @@ class Run:
         if lost := list(set(lost_a_file) - moves.replaced_images):
             report.missing = int((~store.images.snapshot().present[lost]).sum())
 
-    def complete(self) -> None:
-        """Give every image the views and tiles that a fresh index would."""
+    def complete(self, largest_group: float = math.inf) -> None:
+        """Give images the views and tiles that a fresh index would. A larger group must wait."""
         if self._has_views:
-            update_views(self._store, self._encoder, self._workers, self.report, self._on_progress)
+            details = self._workers, self.report, self._on_progress, largest_group
+            update_views(self._store, self._encoder, *details)
         self._tile(due_for_tiles(self._store, 0))
 
     def complete_from(self, start: int) -> None:

@@ -22,6 +22,7 @@ def update_views(
     workers: Workers,
     report: IndexReport,
     on_progress: OnProgress,
+    largest_group: float,
 ) -> None:
     """Does nothing unless files have changed, or some that it had to wait for are back."""
     change, last = store.files.last_change(), store.settings.get("views")
@@ -43,6 +44,6 @@ def update_views(
             report.upgraded += len(batch)
             on_progress(Progress("upgrading", report.upgraded, len(rows)))
     close_ups = CloseUps(store, encoder, workers, backfill, on_progress)
-    report.close_ups = close_ups.update(whole=textured is None)
+    report.close_ups = close_ups.update(largest_group, whole=textured is None)
     waiting, textured = sorted(backfill.waiting_directories), int(lacking.min(initial=len(present)))
     store.settings.set("views", {"change": change, "waiting": waiting, "textured": textured})

@@ -25,6 +25,8 @@ from rarefind.media.sources import is_url
 from rarefind.store import Store
 
 TIDY_AFTER_SECONDS = 30.0
+LARGEST_GROUP_TIDIED = 5000
+"""Finding the references of more frames would keep a new file waiting for seconds."""
 _IDLE_SECONDS = 0.25
 _MOST_RETRIES = 10
 """Each waits twice as long as the last, which makes over half an hour."""
@@ -71,7 +73,7 @@ class Watch:
     def steps(self, stop: threading.Event, finish: Callable[[], None]) -> Generator[Step | None]:
         """Catch up as `index` does, and then keep up. Each idle moment gives None.
 
-        `finish` is called whenever the collection is just as `index` would leave it.
+        `finish` is called after catching up and after tidying.
         """
         try:
             for folder in self._sources.folders if self._sources else ():
@@ -174,7 +176,7 @@ class Watch:
         with announced(self._store):
             with suppress(_MoreToDoError):
                 run.take_in(lambda scan: [*map(scan.directory, directories)])
-                run.complete()
+                run.complete(LARGEST_GROUP_TIDIED)
                 give_way(Progress("finishing", 0, None))
                 finish()
                 self._untidy.clear()
