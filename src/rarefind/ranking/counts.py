@@ -19,24 +19,28 @@ from rarefind.ranking.score_sample import ScoreSample
 
 COUNT_PRIOR: Prior = {
     "log excess": {
-        "base": 1.48,
-        "novelty": -1.25,
-        "exhaustion": -0.78,
-        "variety": 0.12,
-        "sameness": 1.57,
-        "surprise": 0.41,
-        "commonness": -0.67,
-        "labels": -0.53,
-        "no find": 0.96,
-        "scarcity": -0.96,
+        "base": 1.49,
+        "experience": -0.8,
+        "decline": -0.25,
+        "clarity": -1.28,
+        "novelty": -0.38,
+        "exhaustion": -0.32,
+        "variety": 0.1,
+        "sameness": 1.78,
+        "surprise": 0.1,
+        "commonness": -0.68,
+        "labels": -0.58,
+        "no find": 0.85,
+        "scarcity": -1.0,
     },
     "log scale": {
-        "base": -1.81,
-        "scarcity": 1.64,
-        "doubt": 1.03,
-        "labels": -0.41,
-        "variety": 0.39,
-        "sameness": 0.65,
+        "base": -1.78,
+        "scarcity": 1.51,
+        "doubt": 1.09,
+        "experience": -0.15,
+        "labels": -0.57,
+        "variety": 0.35,
+        "sameness": 1.25,
     },
     "log odds of absence": {"base": -1.03, "log rejections": 0.85},
 }
@@ -108,6 +112,7 @@ def count_signs(calibration: Calibration, bins: Doubles, frontier: float) -> dic
     passed = evidence.weights @ is_passed
     return evidence.signs | {
         "log head": head + np.log(evidence.copies),
+        "decline": float(np.log1p(np.exp(head) / (evidence.finds + 2))),
         "doubt": float(np.sqrt(posterior @ (logs - head) ** 2)),
         "scarcity": np.exp(-head / 3),
         "surprise": np.log1p((weak + 0.5) / np.exp(head)),
@@ -212,9 +217,12 @@ class Counts:
         heads = CURVES @ self.bins
         order = np.argsort(heads)
         odds = np.cumsum(self._calibration.posterior[order] * (heads[order] + 1))
-        room = odds[(np.searchsorted(heads[order], totals + 0.5) - 1).clip(0)]
+        # Where scores tell little apart they miss more, and that may lie anywhere.
+        seen = totals * (1 - 1.4 * signs["sameness"] * random.random(SCENARIOS))
+        room = odds[(np.searchsorted(heads[order], seen + 0.5) - 1).clip(0)]
         curves = order[np.searchsorted(odds, room * random.random(SCENARIOS))]
-        return totals, curves, 10 * (1 + size / 10) ** random.random(SCENARIOS) ** 2
+        reaches = random.random(SCENARIOS) ** (2 - 3 * signs["sameness"])
+        return totals, curves, 10 * (1 + size / 10) ** reaches
 
     def _audited(self, *scenarios: np.ndarray) -> tuple[np.ndarray, ...]:
         """Draw again among the scenarios, by how well each foretells the audits' answers."""
