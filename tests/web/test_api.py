@@ -231,15 +231,13 @@ def test_bodies_past_their_limits_are_refused_with_the_limit(survey, ids, monkey
 
 def test_indexing_runs_in_the_background_and_again_on_request(serve, photos, folder):
     for second in range(2):
-        save_picture(
-            folder / f"burst{second}.jpg", 20 + second, taken=f"2021:05:01 10:00:0{second}"
-        )
-    (folder / "clip.mp4").touch()
+        save_picture(folder / f"burst{second}.jpg", 20, taken=f"2021:05:01 10:00:0{second}")
+    (folder / "layers.psd").touch()
     served = serve(photos.path, [folder])
     assert served.wait_for("indexing")["images"] == 8
     assert len(served.results(served.start(like=[upload(picture_bytes(1))]), by_event=True)) == 7
     (skipped,) = served.api.get("/collection").json()["skipped"]
-    assert (skipped["paths"], "video" in skipped["reason"]) == ([str(folder / "clip.mp4")], True)
+    assert (skipped["paths"], "PNG" in skipped["reason"]) == ([str(folder / "layers.psd")], True)
     save_picture(folder / "new.jpg", 30)
     assert served.api.post("/indexing").json()["running"]
     wait_until(lambda: served.api.get("/activity").json()["images"] == 9)
