@@ -15,7 +15,7 @@ from rarefind.catalog.lookup import place_of
 from rarefind.common.arrays import Rows
 from rarefind.encoders import Encoder
 from rarefind.indexing.backfill import Backfill
-from rarefind.indexing.groups import frame_groups, with_neighbours
+from rarefind.indexing.groups import ChangedGroups, frame_groups, with_neighbours
 from rarefind.indexing.jobs import Change, ChangeJob, SketchJob, encode_changes, sketch_files
 from rarefind.indexing.report import OnProgress, Progress
 from rarefind.indexing.workers import Workers
@@ -41,17 +41,18 @@ class CloseUps:
         self._ordinary: list[str] = []
         """The pictures that need no grey sketch."""
 
-    def update(self) -> int:
+    def update(self, largest_group: float, *, whole: bool) -> int:
         """Compare the groups that have changed, and count the close-ups that were encoded."""
-        store, groups = self._store, frame_groups(self._store)
-        compared = store.views.compared_groups()
-        store.views.set_compared_groups(compared & groups.keys())
-        due = [rows for digest, rows in groups.items() if digest not in compared]
+        groups, due = ChangedGroups(self._store, whole=whole), []
+        for rows in groups.due:
+            if len(rows) > largest_group:
+                self._backfill.wait(rows[0])
+            else:
+                due.append(rows)
         self._total = sum(map(len, due))
         encoded = self._compare(job for rows in due for job in self._jobs(rows, set(rows)))
-        store.sketches.discard(self._ordinary)
-        is_finished = self._backfill.waiting_rows.isdisjoint
-        store.views.set_compared_groups({key for key in groups if is_finished(groups[key])})
+        self._store.sketches.discard(self._ordinary)
+        groups.settle(self._backfill.waiting_rows, self._backfill.waiting_directories)
         return encoded
 
     def add(self, rows: Rows) -> int:
@@ -61,7 +62,9 @@ class CloseUps:
         """
         store = self._store
         wanted = set(rows.tolist()) - store.views.latest(CLOSE_UP, rows).keys()
-        groups = frame_groups(store, with_neighbours(store, rows)).values()
+        groups = frame_groups(
+            store.images.by_folder_and_kind(with_neighbours(store, rows))
+        ).values()
         due = (group for group in groups if not wanted.isdisjoint(group))
         self._total = len(wanted)
         return self._compare(job for group in due for job in self._jobs(group, wanted))
@@ -77,9 +80,10 @@ class CloseUps:
     def _jobs(self, group: list[int], wanted: Container[int]) -> Iterator[ChangeJob]:
         """One for each wanted image whose references are not those that it last had."""
         store = self._store
-        appearances = [image.appearance for image in store.images.records(group)]
-        frames = {row: f for row, f in zip(group, appearances, strict=True) if row in wanted}
-        rows = dict(sorted(zip(appearances, group, strict=True)))
+        images = dict(zip(group, store.images.records(group), strict=True))
+        by_time = sorted(filter(wanted.__contains__, group), key=lambda r: images[r].taken or "")
+        frames = {row: images[row].appearance for row in by_time}
+        rows = dict(sorted((image.appearance, row) for row, image in images.items()))
         references = self._references(rows, set(frames.values()))
         known, no_longer_fixed = store.views.latest(CLOSE_UP, list(frames)), []
         for row, frame in frames.items():
