@@ -58,9 +58,9 @@ RECALL_CHANCE = 0.75
 SCENARIOS = 1000
 FEWEST_SCENARIOS = 100
 """An audit that would leave fewer standing is believed less, since no curve is exactly right."""
-CLEAR = 0.4
+CLEAR = 0.33
 """From this clarity on, a concept's scores can be taken at their word."""
-MISFIT = 0.35
+MISFIT = 0.45
 """The scale of the error in a vague concept's log count that no audit takes away."""
 
 State = Literal["too early", "no find yet", "searching", "all found", "nothing found"]
