@@ -16,7 +16,7 @@ const input = h("input", {
   readonly: !session.reads_text,
   autocomplete: "off",
   enterkeyhint: "search",
-  maxlength: 2000,
+  maxlength: 10000,
   onkeydown: (event) => event.key === "Escape" && (event.preventDefault(), input.blur()),
 });
 
