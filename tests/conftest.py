@@ -8,6 +8,8 @@ from tests.pictures import save_picture
 
 # Tests run side by side in worker processes, where BLAS threads would only get in the way.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# No S3 client is to ask a cloud machine's metadata service for keys.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -43,9 +43,20 @@ def test_odd_names_survive_a_pipe_and_never_steer_the_terminal(rarefind, indexed
     assert len(rarefind("search", "--like", odd).out.splitlines()) == 7
 
 
-def test_lists_of_files(rarefind, folder, tmp_path):
-    listed = tmp_path / "list.txt"
-    listed.write_bytes(f"\ufeff{folder}/0.jpg\r\n\r\n{folder}/1.jpg\r\n".encode())
+def test_a_name_outside_the_code_page_is_written_to_a_file(rarefind, indexed, folder):
+    (folder / "山猫.jpg").touch()
+    rarefind("index")
+    command = [sys.executable, "-m", "rarefind", "status"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "山猫.jpg: the file is empty" in printed.decode()
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8-sig", "utf-16", *(["mbcs"] if sys.platform == "win32" else [])]
+)
+def test_lists_of_files(rarefind, folder, tmp_path, encoding):
+    listed, accented = tmp_path / "list.txt", (folder / "1.jpg").rename(folder / "é.jpg")
+    listed.write_bytes(f'{folder}/0.jpg\r\n\r\n"{accented}"\r\n'.encode(encoding))
     report = rarefind("index", "--files-from", listed, "--encoder", "classic", "--json").out
     assert json.loads(report)["added"] == 2
     rarefind("index", folder)

@@ -76,8 +76,9 @@ def seaweedfs(program, folder):
     }
     key = {"accessKey": "dummy", "secretKey": "dummy"}
     identity = {"name": "test", "credentials": [key], "actions": ["Admin", "Read", "Write", "List"]}
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    command = [program, "server", "-s3", "-s3.config=s3.json", "-dir=.", "-volume.max=8"]
+    anyone = {"name": "anonymous", "actions": ["Read:public", "List:public"]}
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity, anyone]}))
+    command = [program, "server", "-s3", "-s3.config=s3.json", "-dir=.", "-volume.max=24"]
     command += [f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}", "-master.volumeSizeLimitMB=64"]
     command += ["-master.telemetry=false", "-master.peers=none", "-s3.port.iceberg=0"]
     command += [f"{flag}={port}" for flag, port in addresses.items()]

@@ -10,6 +10,7 @@ from PIL import Image
 
 from rarefind import Collection
 from rarefind.errors import NotFoundError, RarefindError
+from rarefind.media import sources
 from tests.cluster.servers import LOOPBACK, free_ports, is_listening, running, seaweedfs, wait_until
 from tests.pictures import picture, picture_bytes
 from tests.scenes import frame_bytes, walk
@@ -99,6 +100,16 @@ def test_a_buckets_frames_get_close_ups(bucket, downloads, tmp_path):
     with Collection(tmp_path / "traps", "dinov2") as photos:
         assert photos.index("s3://traps").close_ups == 3
     assert len(downloads) == 2 * 7 + 3
+
+
+def test_a_public_bucket_needs_no_keys(bucket, photos, monkeypatch):
+    bucket.mkdir("public")
+    bucket.pipe("public/1.jpg", picture_bytes(1))
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")  # So that a signed request would fail.
+    monkeypatch.setattr(sources, "_has_aws_keys", lambda: False)
+    s3fs.S3FileSystem.clear_instance_cache()
+    assert photos.index("s3://public").added == 1
+    s3fs.S3FileSystem.clear_instance_cache()
 
 
 def test_a_wrong_bucket_or_key_changes_nothing(indexed, monkeypatch):

@@ -4,26 +4,29 @@ import errno
 import hashlib
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from rarefind.encoders import load_encoder
+from rarefind.encoders import load_encoder, session
 from rarefind.encoders.cache import cached
+from rarefind.encoders.checkpoint import Checkpoint
 from rarefind.errors import EncoderError
 
 COMMIT = "c0ffee" + "0" * 34
 ENCODE = """
 import sys
 from PIL import Image
-from rarefind.encoders import load_encoder
+from rarefind.encoders import load_encoder, session
 from rarefind.errors import RarefindError
 try:
     print(load_encoder(sys.argv[1]).encode([Image.new("RGB", (9, 9), "red")])[0].tolist())
@@ -53,7 +56,7 @@ def test_a_killed_build_leaves_nothing_that_is_taken_for_whole(own_cache):
         "import os; from rarefind.encoders.cache import cached;"
         "cached('model', lambda folder: ((folder / 'half').touch(), os.kill(os.getpid(), 9)))"
     )
-    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    assert subprocess.run([sys.executable, "-c", script]).returncode in (-9, 9)
     folder = cached("model", lambda folder: (folder / "whole").touch())
     assert [path.name for path in folder.iterdir()] == ["whole"]
     assert not list(own_cache.rglob("half"))
@@ -73,7 +76,7 @@ def test_a_damaged_build_says_what_to_delete(dinov2, own_cache):
     load_encoder(str(dinov2)).load()
     [weights] = own_cache.rglob("int8/weights")
     weights.write_bytes(b"")
-    with pytest.raises(EncoderError, match=f"built in {weights.parent}.*Delete that folder"):
+    with pytest.raises(EncoderError, match=f"{re.escape(str(weights.parent))}.*Delete that"):
         load_encoder(str(dinov2)).load()
 
 
@@ -83,6 +86,9 @@ class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.requests.append(self.path)
+        if status := server.refusal(self.path):
+            self.send_error(status)
+            return
         if self.path.startswith("/api/models/owner/tiny/"):
             files = [{"rfilename": path.name} for path in server.model.iterdir()]
             body = json.dumps({"id": "owner/tiny", "sha": COMMIT, "siblings": files}).encode()
@@ -114,6 +120,7 @@ class Hub(BaseHTTPRequestHandler):
 def hub(dinov2):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.model, server.requests, server.victim = dinov2, [], None
+        server.refusal = lambda path: None
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -137,7 +144,7 @@ def start(tmp_path, own_cache, monkeypatch):
 def test_a_download_survives_a_kill_and_a_rival_and_is_then_used_offline(hub, start, dinov2):
     hub.victim = start("owner/tiny", hub.server_port)
     hub.victim.communicate()
-    assert hub.victim.returncode == -9
+    assert hub.victim.returncode in (-9, 1)
     hub.victim = None
 
     rivals = [start("owner/tiny", hub.server_port) for _ in range(2)]
@@ -153,6 +160,28 @@ def test_a_download_survives_a_kill_and_a_rival_and_is_then_used_offline(hub, st
 def test_a_misspelt_hub_name_is_not_found(hub, start):
     _, message = start("owner/tinny", hub.server_port).communicate()
     assert message.startswith("NotFoundError: owner/tinny is neither")
+
+
+@pytest.mark.parametrize(("name", "blocked"), [("siglip2", "/"), ("owner/tiny", "/resolve/")])
+def test_a_proxys_refusal_is_not_blamed_on_the_name(hub, start, name, blocked):
+    hub.refusal = lambda path: blocked in path and 403
+    _, message = start(name, hub.server_port).communicate()
+    assert "a proxy or firewall" in message
+    assert "Check the name" not in message
+
+
+def test_a_busy_hub_is_asked_again(hub, start):
+    refusals = iter([429])
+    hub.refusal = lambda path: next(refusals, None)
+    assert len(json.loads(start("owner/tiny", hub.server_port).communicate()[0])) == 64
+
+
+def test_a_missing_visual_cpp_runtime_is_explained_before_the_download(monkeypatch):
+    monkeypatch.setattr(session, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.setattr(Checkpoint, "file", lambda *_: pytest.fail("the model was asked for"))
+    with pytest.raises(EncoderError, match=r"Visual C\+\+ runtime, from https"):
+        load_encoder("siglip2").load()
 
 
 def test_a_model_that_takes_no_pictures_is_refused_before_its_weights(hub, start):

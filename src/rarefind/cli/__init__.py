@@ -1,5 +1,6 @@
 """The `rarefind` command. Each subcommand parses, calls the Python API and formats."""
 
+import io
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -77,6 +78,10 @@ def _options(
 
 
 def main() -> None:
+    # Windows would write to a file or a pipe in a code page, which cannot spell most names.
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=sys.getfilesystemencoding(), errors="backslashreplace")
     try:
         app(prog_name="rarefind")
     except RarefindError as error:

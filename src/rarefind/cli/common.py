@@ -3,7 +3,10 @@
 import codecs
 import dataclasses
 import json
+import locale
 import os
+import re
+import string
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -111,9 +114,19 @@ def print_names(names: Iterable[str], null: bool) -> None:
 
 def listed_names(content: bytes) -> list[str]:
     """The ids or paths in a file, one a line or each ended by NUL, as `print_names` writes them."""
-    content = content.removeprefix(codecs.BOM_UTF8)
-    names = content.split(b"\0") if content.endswith(b"\0") else content.splitlines()
-    return [os.fsdecode(name.strip().strip(b'"')) for name in names if name.strip()]
+    text = _decoded(content)
+    names = text.split("\0") if text.endswith("\0") else re.split("[\r\n]", text)
+    return list(filter(None, (name.strip(string.whitespace).strip('"') for name in names)))
+
+
+def _decoded(content: bytes) -> str:
+    """Windows PowerShell writes UTF-16 with `>`, and the code page with `Set-Content`."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", "replace")
+    try:
+        return os.fsdecode(content.removeprefix(codecs.BOM_UTF8))
+    except UnicodeDecodeError:
+        return content.decode(locale.getencoding(), "replace")
 
 
 def counted(count: int, noun: str) -> str:

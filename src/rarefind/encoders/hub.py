@@ -15,6 +15,11 @@ from rarefind.encoders.base import gist
 from rarefind.errors import EncoderError, NotFoundError
 
 _PATIENCE = 5  # seconds to wait for the hub's first answer
+_CAUSES: dict[int | None, str] = {
+    401: "401: a private model needs `hf auth login`",
+    403: "403: a proxy or firewall blocks Hugging Face, or the model's terms await your consent",
+    429: "429: Hugging Face has had too many requests from your network",
+}
 
 on_download: Callable[[int, int], None] | None = None
 """A process may set this to be told a weight file's bytes so far and in all, in place of a bar."""
@@ -36,16 +41,26 @@ def latest_revision(repository: str) -> str:
 
 def download(repository: str, revision: str, patterns: Sequence[str]) -> None:
     """Fetch the top-level files that match, with progress bars. Each appears only when whole."""
-    from huggingface_hub import hf_hub_download, model_info
+    from huggingface_hub import hf_hub_download
 
     with _explained(repository, revision, patterns):
-        # Unlike a download, this fails at once when there is no network.
-        listing = model_info(repository, revision=revision, timeout=_PATIENCE).siblings or []
         # Weights go last, so that a run which finds them has the small files too.
-        for name in sorted((file.rfilename for file in listing), key=_holds_weights):
+        for name in sorted(_file_names(repository, revision), key=_holds_weights):
             if "/" not in name and any(fnmatch(name, pattern) for pattern in patterns):
                 bar = _reporting_bar(on_download) if on_download and _holds_weights(name) else None
                 hf_hub_download(repository, name, revision=revision, tqdm_class=bar)
+
+
+def _file_names(repository: str, revision: str) -> list[str]:
+    """Wait for a busy hub, as `model_info` does not, but fail at once without a network."""
+    from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_backoff
+
+    url = f"{constants.ENDPOINT}/api/models/{repository}/revision/{revision}"
+    reply = http_backoff(
+        "GET", url, headers=build_hf_headers(), timeout=_PATIENCE, retry_on_exceptions=()
+    )
+    hf_raise_for_status(reply)
+    return [file["rfilename"] for file in reply.json()["siblings"]]
 
 
 def _reporting_bar(report: Callable[[int, int], None]) -> Any:
@@ -78,16 +93,15 @@ def _repository_folder(repository: str) -> Path:
 
 @contextmanager
 def _explained(repository: str, revision: str, patterns: Sequence[str]) -> Iterator[None]:
-    from huggingface_hub.errors import HfHubHTTPError
-
     try:
         yield
-    # The client's transport errors come from its HTTP library, which differs between releases.
-    except Exception as error:
-        if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404):
+    except Exception as error:  # The client's errors and its HTTP library's share no base.
+        status = _status(error)
+        # A commit's hash is built in or came from the hub, so the name is known to be good.
+        if status in (401, 404) and revision == "main":
             raise NotFoundError(
-                f"{repository} is neither a folder nor a model that Hugging Face offers you "
-                f"at revision {revision}. Check the name; a private model needs `hf auth login`."
+                f"{repository} is neither a folder nor a model that Hugging Face offers you. "
+                "Check the name; a private model needs `hf auth login`."
             ) from error
         source = f"https://huggingface.co/{repository}/tree/{revision}"
         if revision == "main":
@@ -95,6 +109,16 @@ def _explained(repository: str, revision: str, patterns: Sequence[str]) -> Itera
         else:
             target = snapshot_folder(repository, revision)
             advice = f"fetch {', '.join(patterns)} from {source} and put them in {target}"
+        cause = _CAUSES.get(status) or gist(error)
         raise EncoderError(
-            f"Cannot download {repository} ({gist(error)}). Try again, or {advice}."
+            f"Cannot download {repository} ({cause}). Try again, or {advice}."
         ) from error
+
+
+def _status(error: BaseException | None) -> int | None:
+    """The HTTP status behind a failure, which the client may have wrapped in another error."""
+    from huggingface_hub.errors import HfHubHTTPError
+
+    if isinstance(error, HfHubHTTPError):
+        return error.response.status_code
+    return _status(error.__cause__) if error else None

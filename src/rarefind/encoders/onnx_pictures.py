@@ -31,7 +31,8 @@ def fastest_tower(checkpoint: Checkpoint, shape: Shape) -> PictureTower:
     float32 = partial(_encode, Session(_graph(checkpoint, shape, "float32"), packed=False))
 
     def race(folder: Path) -> None:
-        if _seconds(int8, shape.side) < _seconds(float32, shape.side):
+        # Windows' clock ticks every 16 ms, so a tie there says little against int8.
+        if _seconds(int8, shape.side) <= _seconds(float32, shape.side):
             (folder / "int8").touch()
 
     # The verdict is kept, so that a close race cannot give other vectors on another day.

@@ -11,6 +11,7 @@ from rarefind.encoders import onnx_pictures
 from rarefind.encoders.base import EncoderIdentity, Encoding, Floats, usable_cores
 from rarefind.encoders.checkpoint import TOKENIZER_FILES, Checkpoint, find_checkpoint
 from rarefind.encoders.families import Shape, shape_of
+from rarefind.encoders.session import import_runtime
 from rarefind.encoders.spot_check import PictureTower
 from rarefind.encoders.text import SiglipText
 from rarefind.encoders.torch_model import TorchModel, find_gpu, measure_shape
@@ -72,6 +73,7 @@ class PretrainedEncoder:
         self._pictures_lock, self._text_lock = threading.Lock(), threading.Lock()
 
     def load(self) -> None:
+        import_runtime()  # If it is going to fail, then before a long download.
         if self._shape.family == "siglip":
             self._checkpoint.file(*TOKENIZER_FILES)  # now, so that searching works offline
         with self._pictures_lock:

@@ -1,12 +1,30 @@
 """Running a saved graph on ONNX Runtime."""
 
 import os
+import sys
 from pathlib import Path
+from typing import Any
 
 from rarefind.encoders.base import Floats, Pixels, gist
 from rarefind.errors import EncoderError
 
 GRAPH_FILE = "graph.onnx"
+_WINDOWS_ADVICE = (
+    "Install or update Microsoft's Visual C++ runtime, from "
+    "https://aka.ms/vc14/vc_redist.x64.exe, and try again."
+)
+
+
+def import_runtime() -> Any:
+    # ONNX Runtime reports to Microsoft unless it finds this when it starts.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    try:
+        import onnxruntime
+    except ImportError as error:
+        advice = _WINDOWS_ADVICE if sys.platform == "win32" else "Install rarefind again."
+        raise EncoderError(f"Cannot load ONNX Runtime ({gist(error)}). {advice}") from error
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
 
 
 class Session:
@@ -19,11 +37,7 @@ class Session:
     """
 
     def __init__(self, folder: Path, *, packed: bool) -> None:
-        # ONNX Runtime reports to Microsoft unless it finds this when it starts.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
+        onnxruntime = import_runtime()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # failures arrive as exceptions
         options.intra_op_num_threads = 1

@@ -13,13 +13,13 @@ from rarefind.encoders.families import TOKEN_TABLE, siglip_config, text_tower
 from rarefind.encoders.session import Session
 from rarefind.errors import InvalidInputError
 
-_MOST_CHARACTERS = 10_000
+MOST_CHARACTERS = 10_000
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 def tidy(text: str) -> str:
     """Give the same string however a text's accents and spaces were typed."""
-    if len(text) > _MOST_CHARACTERS:
+    if len(text) > MOST_CHARACTERS:
         raise InvalidInputError(f"The text has {len(text):,} characters. Use one short sentence.")
     if not text.strip():
         raise InvalidInputError("The text is empty. Describe what to look for.")

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from rarefind.common.openmp import allow_several_openmps
 from rarefind.encoders.base import Floats, Pixels, gist
 from rarefind.encoders.cache import cached
 from rarefind.encoders.checkpoint import TOKENIZER_FILES, Checkpoint
@@ -32,10 +33,15 @@ def find_gpu() -> str | None:
         return None
     if sys.platform == "linux" and not any(Path(node).exists() for node in _LINUX_GPU_DRIVERS):
         return None
-    torch = import_extra("torch", "torch")
+    torch = _import_torch()
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else None
+
+
+def _import_torch() -> Any:
+    allow_several_openmps()
+    return import_extra("torch", "torch")
 
 
 def measure_shape(checkpoint: Checkpoint) -> Shape:
@@ -55,7 +61,7 @@ def measure_shape(checkpoint: Checkpoint) -> Shape:
 class TorchModel:
     def __init__(self, checkpoint: Checkpoint, device: str, family: str) -> None:
         try:
-            self._torch = import_extra("torch", "torch")
+            self._torch = _import_torch()
             self._transformers = import_extra("transformers", "torch")
         except RarefindError as error:
             raise EncoderError(f"Cannot run {checkpoint.name} through PyTorch. {error}") from error

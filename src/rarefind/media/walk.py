@@ -136,7 +136,8 @@ def _add_entry(listing: Listing, entry: os.DirEntry[bytes]) -> None:
             listing.add(name, local_stamp(status))
     elif entry.is_dir():
         if not is_hidden(entry.stat(follow_symlinks=False)):
-            (listing.links if entry.is_symlink() else listing.subdirectories).append(name)
+            is_link = entry.is_symlink() or entry.is_junction()
+            (listing.links if is_link else listing.subdirectories).append(name)
     elif is_listed:
         is_dangling = not os.path.exists(entry.path)
         _add_problem(listing, name, "a broken link" if is_dangling else "not a regular file")

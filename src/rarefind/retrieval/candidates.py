@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarefind.common.arrays import Floats, Mask, Rows
+from rarefind.common.openmp import allow_several_openmps
 from rarefind.estimators.feedback.model import LinearProxy
 from rarefind.estimators.feedback.views import ByView, Points, Spaces
 from rarefind.estimators.moments import row_blocks
@@ -124,7 +125,7 @@ class CandidateIndex:
             bitmap = np.zeros(SEGMENT_ROWS // 8, np.uint8)
             packed = np.packbits(allowed[start : start + SEGMENT_ROWS], bitorder="little")
             bitmap[: len(packed)] = packed
-            options = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore[call-arg, arg-type]
+            options = faiss.SearchParametersIVF(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore[call-arg, arg-type]
             [margins], [rows] = scanner.search(coded[None], count, params=options)
             return margins[rows >= 0], start + rows[rows >= 0]
 
@@ -186,19 +187,27 @@ class CandidateIndex:
 
 
 def _scanner(signs: Bytes, levels: Bytes, views: int) -> Any:
-    """A FAISS fast-scan index whose 4-bit subquantisers each hold four signs or half a level."""
+    """A FAISS fast-scan index whose 4-bit subquantisers each hold four signs or half a level.
+
+    It is an inverted file of one list. That scans as fast as a flat index, which takes no selector
+    in FAISS 1.15, the last for macOS 14.
+    """
+    allow_several_openmps()
     import faiss
 
     bits = 8 * signs.shape[1]
     corners = 2.0 * (np.arange(16)[:, None] >> np.arange(4) & 1) - 1
     centroids = np.empty((bits // 4 + 2, 16, 4), np.float32)
-    centroids[:-2] = corners / np.sqrt(
-        2 * bits / views / np.pi
-    )  # So that dot products are unbiased.
+    centroids[:-2] = corners / np.sqrt(2 * bits / views / np.pi)  # for unbiased dot products
     centroids[-2:] = _INVERSE_EMPHASES[::2, None]
-    plain = faiss.IndexPQ(bits + 8, len(centroids), 4, faiss.METRIC_INNER_PRODUCT)
+    one_list = faiss.IndexFlatIP(bits + 8)
+    one_list.add(np.zeros((1, one_list.d), np.float32))
+    plain = faiss.IndexIVFPQ(one_list, one_list.d, 1, len(centroids), 4, faiss.METRIC_INNER_PRODUCT)
     faiss.copy_array_to_vector(centroids.ravel(), plain.pq.centroids)
-    plain.is_trained = True
+    plain.is_trained, plain.by_residual = True, False
     plain.add_sa_codes(np.column_stack([signs, levels // 2 | (levels + 1) // 2 << 4]))
     # Blocks of 64 rows scan twice as fast as the default 32.
-    return faiss.IndexPQFastScan(plain, 64)  # type: ignore[arg-type]
+    scanner = faiss.IndexIVFPQFastScan(plain, 64)
+    # The scanner keeps `plain` alive, but has its own copy of the codes.
+    plain.replace_invlists(None)  # type: ignore[arg-type]
+    return scanner

@@ -4,6 +4,8 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from rarefind.encoders.text import MOST_CHARACTERS
+
 MEGABYTE = 1_000_000
 
 BODY_BYTES = 4 * MEGABYTE
@@ -18,7 +20,7 @@ EXAMPLES = 32
 BOXES = 32
 """Of one image, and images that have them."""
 CHOICES = 500
-TEXT = 2000
+TEXT = MOST_CHARACTERS
 NAME = 200
 
 
