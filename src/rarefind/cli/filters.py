@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from annotationlib import Format
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -17,8 +18,10 @@ if TYPE_CHECKING:
 
 def with_filters(command: Callable[..., None]) -> Callable[..., None]:
     """Offer the options of `_gather` in the place of a command's `filters`."""
-    options = inspect.signature(_gather).parameters
-    own = list(inspect.signature(command).parameters.values())
+    # `Filters` is imported for type checkers alone, to keep the start quick.
+    signature = functools.partial(inspect.signature, annotation_format=Format.FORWARDREF)
+    options = signature(_gather).parameters
+    own = list(signature(command).parameters.values())
     at = [parameter.name for parameter in own].index("filters")
     offered = [*own[:at], *options.values(), *own[at + 1 :]]
 
