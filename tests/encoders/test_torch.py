@@ -25,6 +25,11 @@ SIZES = {
 PICTURE_SIZES = SIZES | {"image_size": 32, "patch_size": 8}
 
 
+@pytest.fixture(autouse=True)
+def no_gpu(monkeypatch):
+    monkeypatch.setattr(pretrained, "find_gpu", lambda: None)
+
+
 @pytest.fixture
 def encode(monkeypatch, pictures):
     def on_runtime(name, runtime):
@@ -92,7 +97,7 @@ def test_half_precision_stays_close(dinov2, pictures, cosines):
 def test_loading_moves_to_a_gpu_if_there_is_one(dinov2, pictures, monkeypatch, encode):
     expected = encode(dinov2, "torch")
     monkeypatch.delenv("RAREFIND_RUNTIME")
-    monkeypatch.setattr(pretrained, "find_gpu", lambda: "cpu")  # the only device here
+    monkeypatch.setattr(pretrained, "find_gpu", lambda: "cpu")
     encoder = load_encoder(str(dinov2))
     assert not np.array_equal(encoder.encode(pictures), expected)
     encoder.load()
