@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -11,6 +10,7 @@ import pytest
 from docs import commands
 from rarefind import Collection, __version__
 from tests.pictures import save_picture
+from tests.systems import OWN_CONSOLE, needs_any_name, press_ctrl_c
 
 
 @pytest.fixture
@@ -34,6 +34,7 @@ def test_search_mark_and_suggest(rarefind, indexed, folder):
     assert (listed["name"], listed["yes"], listed["no"]) == ("thing", 1, 1)
 
 
+@needs_any_name
 def test_odd_names_survive_a_pipe_and_never_steer_the_terminal(rarefind, indexed, folder):
     odd = save_picture(folder / os.fsdecode(b"\xff\n\x1b[2J.jpg"), 10)
     (folder / "\x1b[2Jbroken.jpg").touch()
@@ -125,10 +126,10 @@ def test_ctrl_c_says_so_and_keeps_what_was_done(tmp_path, photos):
     quick_commits = "from rarefind.indexing import intake; intake.COMMIT_SECONDS = 0; "
     command = [sys.executable, "-c", quick_commits + "from rarefind.cli import main; main()"]
     command += ["index", tmp_path / "in", "--collection", photos.path]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **OWN_CONSOLE) as process:
         while process.poll() is None and not (photos.refresh() or len(photos)):
             time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
+        press_ctrl_c(process)
         assert process.stderr.read().startswith("Stopped.")
     assert process.returncode == 130
     with Collection(photos.path) as reopened:

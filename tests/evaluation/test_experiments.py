@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from sklearn.svm import SVC
@@ -79,7 +81,7 @@ def test_paper_1s_command_runs_on_nus_wide_lites_layout(tmp_path, capsys):
 
 def test_nus_wide_lites_real_labels_line_up_with_feature_rows(data, tmp_path):
     for path in (data / "nus-wide-lite").rglob("Lite_Labels_*"):
-        (tmp_path / path.name).symlink_to(path)
+        shutil.copy(path, tmp_path)
     for part in ("Train", "Test"):
         sky = np.loadtxt(tmp_path / f"Lite_Labels_sky_{part}.txt")
         write_features(tmp_path, part, np.column_stack([sky, -sky]))

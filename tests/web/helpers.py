@@ -8,9 +8,13 @@ from types import SimpleNamespace
 
 import httpx
 
+from tests.systems import OWN_CONSOLE, WINDOWS
+
 RAREFIND = [sys.executable, "-m", "rarefind"]
 TOKEN = "a-token-for-tests"
-HOSTILE_NAME = "<img src=x onerror=alert(1)>\"'&;.jpg"
+HOSTILE_NAME = (
+    "&lt;img onerror=alert(1)' ;.jpg" if WINDOWS else "<img src=x onerror=alert(1)>\"'&;.jpg"
+)
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 BOX = (0.5, 0.25, 0.75, 0.5)
 
@@ -111,7 +115,7 @@ def choose_path(page, path, action):
 def started(*arguments, port=0, env=None):
     """A real `rarefind serve`, which is killed at the end."""
     options = ["--port", port, "--token", TOKEN, "--no-browser", *arguments]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | OWN_CONSOLE
     with subprocess.Popen([*RAREFIND, "serve", *map(str, options)], env=env, **pipes) as process:
         try:
             address = process.stdout.readline().partition("/?")[0]

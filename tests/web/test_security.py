@@ -10,6 +10,7 @@ from schemathesis.checks import not_a_server_error
 from rarefind.errors import InvalidInputError
 from rarefind.web.security import Access
 from tests.pictures import save_picture
+from tests.systems import CAN_LINK
 from tests.web.helpers import HOSTILE_NAME, TOKEN
 
 
@@ -163,7 +164,8 @@ def test_a_path_is_never_taken_for_an_id_or_a_folder(survey, ids, survey_folder,
         assert {(r.status_code, r.json()["detail"][:19]) for r in replies} == {
             (404, "No image has the id")
         }
-    (tmp_path / "link").symlink_to(survey_folder)
+    if CAN_LINK:
+        (tmp_path / "link").symlink_to(survey_folder)
     for folder in (f"{private.parent}/", f"{tmp_path}/link/", f"{survey_folder}/north/../", "~/"):
         assert api.get("/folders", params={"within": folder}).status_code == 404
         assert api.post("/images/browse", json={"filters": {"folder": folder}}).status_code == 404

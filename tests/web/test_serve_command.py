@@ -1,5 +1,5 @@
 import json
-import signal
+import os
 import subprocess
 
 import numpy as np
@@ -9,6 +9,7 @@ import pytest
 from benchmarks.web.crowd import crowd
 from rarefind import Collection
 from rarefind.web.server import listen
+from tests.systems import WINDOWS, press_ctrl_c
 from tests.web.helpers import RAREFIND, started, wait_until
 
 
@@ -28,7 +29,7 @@ def test_from_a_folder_to_marks_beside_the_command_line(folder, tmp_path):
         first = json.loads(found.stdout)[0]["id"]
         assert run("mark", "lynx", "--yes", first, *collection).returncode == 0
         assert [mark["id"] for mark in client.get("/searches/lynx/marks").json()] == [first]
-        server.send_signal(signal.SIGINT)
+        press_ctrl_c(server)
         assert "Traceback" not in server.communicate(timeout=30)[1]
 
 
@@ -40,8 +41,11 @@ def test_the_indexer_gives_way_and_dies_with_the_server(folder, tmp_path):
             photos._store.database.exclusive(),
             started(folder.parent, "-c", photos.path) as served,
         ):
-            (indexer,) = psutil.Process(served.process.pid).children()
-            wait_until(lambda: indexer.nice() > psutil.Process().nice())
+            # On Windows, an environment's python.exe starts the real one as its child.
+            family = psutil.Process(served.process.pid).children
+            low = psutil.BELOW_NORMAL_PRIORITY_CLASS if WINDOWS else min(os.nice(0) + 10, 19)
+            wait_until(lambda: any(each.nice() == low for each in family(recursive=True)))
+            (indexer,) = (each for each in family(recursive=True) if each.nice() == low)
             served.process.kill()
             wait_until(lambda: not indexer.is_running() or indexer.status() == "zombie", 20)
 
