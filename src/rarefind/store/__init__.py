@@ -20,7 +20,7 @@ from rarefind.store.read_only import ReadOnlyDatabase
 from rarefind.store.searches import Example, Searches, SearchRecord
 from rarefind.store.settings import Settings
 from rarefind.store.sketches import GreySketches
-from rarefind.store.vectors import Vectors
+from rarefind.store.vectors import Vectors, unmap_vectors
 from rarefind.store.views import Views
 
 __all__ = [
@@ -74,6 +74,7 @@ class Store:
     def close(self) -> None:
         self.sketches.close()
         self.database.close()
+        unmap_vectors(self.folder)
 
     def discard_if_empty(self) -> None:
         """Delete a collection that holds no image and no search."""

@@ -5,6 +5,7 @@ write covers them.
 """
 
 import os
+import weakref
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
@@ -20,6 +21,8 @@ from rarefind.store.disk import sync_directory
 
 SHARD_ROWS = 1 << 20
 STORED_TYPE = np.dtype("<f2")
+
+_mapped: weakref.WeakValueDictionary[int, Vectors] = weakref.WeakValueDictionary()
 
 
 def to_blob(vectors: Floats | None) -> bytes | None:
@@ -123,10 +126,18 @@ class Vectors:
     @cached_property
     def _shards(self) -> list[NDArray[np.float16]]:
         self.require_whole()
+        _mapped[id(self)] = self
         return [
             np.asarray(np.memmap(path, STORED_TYPE, "r", shape=(rows, self.shape[1])))
             for path, rows in self._extents()
         ]
+
+
+def unmap_vectors(collection: Path) -> None:
+    """Windows cannot move or delete a mapped file. Vectors that are read again map it again."""
+    for reference in _mapped.valuerefs():
+        if (vectors := reference()) is not None and vectors.folder.is_relative_to(collection):
+            vars(vectors).pop("_shards", None)
 
 
 def view_vectors(database: Database, view: str, dimensions: int) -> Vectors:

@@ -1,7 +1,6 @@
 """Listen on a port, and run the application there until it is stopped."""
 
 import errno
-import gc
 import shutil
 import socket
 import threading
@@ -61,7 +60,6 @@ class Server:
         self._serve(listener, None)
         while restored := self._restored:
             self._restored = self._folders = self._uvicorn = None
-            gc.collect()  # Windows cannot move a folder while files in it are mapped.
             notice = _swap(self._collection, restored)
             self._serve(listen(host, port), notice)  # The last run closed its socket.
 
