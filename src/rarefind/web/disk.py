@@ -8,7 +8,7 @@ import psutil
 
 from rarefind.errors import InvalidInputError
 from rarefind.media.formats import IMAGE_SUFFIXES
-from rarefind.media.sources import reason
+from rarefind.media.sources import is_hidden, reason
 
 MOST_ENTRIES = 5000
 
@@ -42,7 +42,7 @@ def read_directory(path: Path) -> Directory:
                     continue
                 if os.path.splitext(each.name)[1].lower() in IMAGE_SUFFIXES:
                     pictures += 1
-                else:
+                elif not is_hidden(each.stat(follow_symlinks=False)):
                     (folders if os.path.isdir(each) else files).append(Entry(each.name, each.path))
     except OSError as error:
         raise InvalidInputError(f"{path} {reason(error)}.") from None
