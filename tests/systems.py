@@ -34,8 +34,8 @@ def press_ctrl_c(process):
 
 def _can_link():
     with tempfile.TemporaryDirectory() as folder, suppress(OSError):
-        (link := Path(folder, "link")).symlink_to("target")
-        return link.is_symlink()  # Wine reports success, and makes none.
+        Path(folder, "link").symlink_to("target")
+        return True
     return False
 
 

@@ -73,6 +73,7 @@ def test_the_edge_of_a_wide_picture_counts(dinov2):
 def test_half_precision_weights_are_read(siglip, pictures, cosines, dtype):
     before = load_encoder(str(siglip))
     expected = [*before.encode(pictures), before.encode_text("a fox")]
+    del before  # Windows does not let a mapped file be replaced.
     rewrite_weights(siglip, lambda weights: {k: v.astype(dtype) for k, v in weights.items()})
     after = load_encoder(str(siglip))
     assert cosines([*after.encode(pictures), after.encode_text("a fox")], expected).min() > 0.999

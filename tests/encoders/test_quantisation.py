@@ -59,8 +59,8 @@ def test_int8_survives_an_outlying_channel(dinov2, pictures, cosines):
     assert cosines(fast(pixels), exact(pixels)).min() > 0.98
 
 
-@pytest.mark.parametrize(("seconds", "winner"), [((1, 2), "int8"), ((2, 2), "float32")])
-def test_int8_is_used_only_where_it_is_faster(dinov2, pictures, monkeypatch, seconds, winner):
+@pytest.mark.parametrize(("seconds", "winner"), [((2, 2), "int8"), ((3, 2), "float32")])
+def test_int8_is_used_unless_it_is_slower(dinov2, pictures, monkeypatch, seconds, winner):
     model, pixels = model_and_pixels(dinov2, pictures)
     expected = getattr(onnx_pictures, f"{winner}_tower")(*model)(pixels)
     clock = iter(seconds)  # a second race would exhaust it

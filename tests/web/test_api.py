@@ -121,6 +121,7 @@ def test_uploads_and_parts_of_pictures_search_as_in_python(survey, ids, survey_f
     [
         ({}, "Give a text"),
         ({"text": "a lynx"}, "text"),
+        ({"text": "x" * 10_000}, "cannot read text"),  # It is not too long for HTTP.
         ({"like": [upload(b"<html>")]}, "not a supported picture"),
         ({"like": [upload(b"")]}, "cannot be used"),
         ({"like": [upload(picture_bytes(1))], "filters": {"taken_to": "May"}}, "not a date"),

@@ -3,6 +3,7 @@
 Only `download` and an uncached `latest_revision` use the network, or import the client.
 """
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatch
@@ -43,6 +44,8 @@ def download(repository: str, revision: str, patterns: Sequence[str]) -> None:
     """Fetch the top-level files that match, with progress bars. Each appears only when whole."""
     from huggingface_hub import hf_hub_download
 
+    # Most users of Windows cannot make links, which would only save room on a second revision.
+    warnings.filterwarnings("ignore", "`huggingface_hub` cache-system uses symlinks")
     with _explained(repository, revision, patterns):
         # Weights go last, so that a run which finds them has the small files too.
         for name in sorted(_file_names(repository, revision), key=_holds_weights):

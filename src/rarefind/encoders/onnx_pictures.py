@@ -25,7 +25,7 @@ def int8_tower(checkpoint: Checkpoint, shape: Shape) -> PictureTower:
 
 
 def fastest_tower(checkpoint: Checkpoint, shape: Shape) -> PictureTower:
-    """Return the spot-checked int8 tower, or the float32 one where that is as fast."""
+    """Return the spot-checked int8 tower, or the float32 one where that is faster."""
     int8 = int8_tower(checkpoint, shape)
     # Seldom run, so left on its mapped file: it opens at once and takes no memory of its own.
     float32 = partial(_encode, Session(_graph(checkpoint, shape, "float32"), packed=False))
