@@ -18,6 +18,7 @@ from rarefind.cli import (
     learning,
     searching,
     serve,
+    sorting,
 )
 from rarefind.cli.common import say
 from rarefind.errors import RarefindError
@@ -39,6 +40,9 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         ending.audit,
         ending.cutoff,
         searching.concepts,
+        sorting.overview,
+        sorting.sort,
+        sorting.label,
         learning.learn,
         evaluate.evaluate,
     ],
