@@ -1,6 +1,9 @@
 import errno
 import os
+import shutil
+import sys
 import threading
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,6 +19,7 @@ from rarefind.errors import (
     StorageError,
 )
 from rarefind.store import CATALOG_NAME, database, disk, migrations, vectors
+from tests.systems import WINDOWS
 
 VECTORS = np.random.default_rng(0).normal(size=(20, 8)).astype(np.float16)
 IDS = [f"{number:03}" for number in range(20)]
@@ -114,12 +118,30 @@ def test_a_folder_of_other_files_never_becomes_a_collection(folder):
     assert sorted(folder.rglob("*")) == before
 
 
+@pytest.mark.skipif(WINDOWS, reason="Windows has shares in place of mounts")
 def test_a_network_drive_is_refused(tmp_path, monkeypatch):
     mounts = [SimpleNamespace(mountpoint=str(tmp_path), fstype="nfs4", opts="rw")]
     monkeypatch.setattr(disk.psutil, "disk_partitions", lambda all: mounts)
     with pytest.raises(StorageError, match="network drive"):
         Collection(tmp_path / "c", "classic")
     assert not (tmp_path / "c").exists()
+
+
+@pytest.mark.skipif(not WINDOWS, reason="only Windows has such paths")
+def test_a_share_is_refused(monkeypatch):
+    monkeypatch.setattr(os.path, "realpath", lambda *_, **__: r"\\localhost\share\c")
+    with pytest.raises(StorageError, match="network drive"):
+        Collection("X:/c", "classic")
+
+
+def test_a_closed_collection_can_be_deleted_while_its_searches_live(photos, folder):
+    photos.index(folder)
+    search = photos.search(like=folder / "0.jpg")
+    assert len(search.top(3)) == 3
+    photos.close()
+    if sys.platform == "linux":
+        assert str(photos.path) not in Path("/proc/self/maps").read_text()
+    shutil.rmtree(photos.path)
 
 
 def test_a_newer_format_is_refused(external):

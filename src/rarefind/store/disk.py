@@ -13,16 +13,18 @@ _NETWORK_FILE_SYSTEMS = frozenset(
 )
 
 
-def refuse_network_drive(folder: Path) -> None:
-    """SQLite's locks and shared memory do not hold across machines, so marks could be lost."""
+def is_on_network_drive(folder: Path) -> bool:
+    if os.name == "nt":  # Listing the drives would wait for each one that is disconnected.
+        return folder.resolve().drive.startswith("\\\\")  # A mapped drive resolves to its share.
     mounts = [m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint)]
     # Of several mounts on one point, the last one is in force.
     mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
-    is_remote = mount is not None and (
-        mount.fstype.removeprefix("fuse.") in _NETWORK_FILE_SYSTEMS
-        or "remote" in mount.opts.split(",")
-    )
-    if is_remote or folder.drive.startswith("\\\\"):
+    return mount is not None and mount.fstype.removeprefix("fuse.") in _NETWORK_FILE_SYSTEMS
+
+
+def refuse_network_drive(folder: Path) -> None:
+    """SQLite's locks and shared memory do not hold across machines, so marks could be lost."""
+    if is_on_network_drive(folder):
         raise StorageError(
             f"{folder} is on a network drive, where SQLite cannot keep marks safe. "
             "Keep the collection on a local disk; the pictures can stay where they are."
