@@ -187,10 +187,13 @@ def _open_remote(url: str, expected: Stamp | None) -> Iterator[BinaryIO]:
 @contextmanager
 def remote(url: str) -> Iterator[Any]:
     """The file system of `url`. A failure that is not about one file ends the whole job."""
+    import fsspec
+
     options: dict[str, object] = {"use_listings_cache": False}
     if url.startswith("s3://"):
         import_extra("s3fs", "s3")
-    fsspec = import_extra("fsspec", "s3")
+    elif is_web(url):
+        import_extra("aiohttp", "s3")
     try:
         if url.startswith("s3://") and not fsspec.config.conf.get("s3") and not _has_aws_keys():
             options["anon"] = True  # Enough for a public bucket.
