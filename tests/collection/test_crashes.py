@@ -1,6 +1,7 @@
 """SIGKILL at seeded random moments. RAREFIND_KILLS sets how many; 200 is a full run."""
 
 import contextlib
+import importlib
 import multiprocessing
 import os
 import random
@@ -11,16 +12,22 @@ import numpy as np
 from rarefind import Collection
 from rarefind.indexing import intake
 from tests.pictures import picture, save_picture
+from tests.systems import WINDOWS
 
 KILLS = int(os.environ.get("RAREFIND_KILLS", 8))
 LABELS = 20
 NEW_PICTURES = 12
 # Loaded ahead, so that kills land in the work and not in an import.
-SLOW_IMPORTS = ["importing", "indexing.run", "learning", "estimators.semantic_subspace"]
+SLOW_IMPORTS = [
+    f"rarefind.{name}"
+    for name in ("exchange.imports", "indexing.run", "learning.run", "estimators.semantic_subspace")
+]
 
 
 def work_until_killed(home, job, seed, pipe):
     """Does one kind of job over and over, and acknowledges each mark that was saved."""
+    for name in SLOW_IMPORTS:
+        importlib.import_module(name)
     intake.COMMIT_SECONDS = 0
     rng = random.Random(seed)
     photos = Collection(home / "collection")
@@ -53,8 +60,8 @@ def test_no_kill_loses_a_mark_or_mixes_up_vectors(tmp_path):
         for number in range(6):
             photos.search(like=picture(number)).save(f"search{number}")
 
-    processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload([__name__, *(f"rarefind.{name}" for name in SLOW_IMPORTS)])
+    processes = multiprocessing.get_context("spawn" if WINDOWS else "forkserver")
+    processes.set_forkserver_preload([__name__, *SLOW_IMPORTS])
     rng, acknowledged = random.Random(0), set()
     for kill in range(KILLS):
         job = ["mark", "index", "import", "learn"][kill % 4]
@@ -70,8 +77,8 @@ def test_no_kill_loses_a_mark_or_mixes_up_vectors(tmp_path):
         time.sleep(rng.uniform(0, 0.3 if job == "learn" else 0.08))
         child.kill()
         child.join()
-        assert child.exitcode == -9
-        with contextlib.suppress(EOFError):
+        assert child.exitcode == (-15 if WINDOWS else -9)
+        with contextlib.suppress(EOFError, BrokenPipeError):
             while True:
                 acknowledged.add(receiving.recv())
 

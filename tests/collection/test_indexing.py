@@ -1,6 +1,7 @@
 import hashlib
 import os
 import shutil
+import sys
 import unicodedata
 
 import numpy as np
@@ -10,6 +11,7 @@ from rarefind import Collection
 from rarefind.errors import InvalidInputError, NotFoundError
 from rarefind.indexing import intake, jobs, scan
 from tests.pictures import picture_bytes, save_picture
+from tests.systems import WINDOWS, needs_links
 
 
 def counts(report):
@@ -86,13 +88,14 @@ def test_bad_files_are_reported_and_shift_nothing(photos, folder, tmp_path, read
     (folder / "clip.MP4").write_text("no clip")
     (folder / "raw.nef").write_text("no picture")
     (folder / "notes.txt").touch()
-    (folder / "dangling.jpg").symlink_to("nowhere")
-    os.mkfifo(folder / "pipe.jpg")
+    expected = {"empty.jpg": "empty", "text.png": "not a", "cut.jpg": "incomplete"}
+    expected |= {"clip.MP4": "video", "raw.nef": "RAW"}
+    if not WINDOWS:
+        (folder / "dangling.jpg").symlink_to("nowhere")
+        os.mkfifo(folder / "pipe.jpg")
+        expected |= {"dangling.jpg": "broken link", "pipe.jpg": "regular"}
     report = photos.index(folder)
     reasons = {os.path.basename(path): reason for path, reason in report.skipped}
-    expected = {"empty.jpg": "empty", "text.png": "not a", "cut.jpg": "incomplete"}
-    expected |= {"clip.MP4": "video", "raw.nef": "RAW", "pipe.jpg": "regular"}
-    expected |= {"dangling.jpg": "broken link"}
     assert reasons.keys() == expected.keys()
     assert all(word in reasons[name] for name, word in expected.items())
     for path in folder.rglob("?.jpg"):
@@ -131,7 +134,9 @@ def test_a_huge_file_is_refused_unread(photos, folder, read):
 
 def test_awkward_names(photos, tmp_path):
     decomposed = unicodedata.normalize("NFD", "héron.jpg")
-    names = [os.fsdecode(b"caf\xe9/\xff.jpg"), "new\nline.jpg", 'it\'s "x" %_.jpg', decomposed]
+    odd = os.fsdecode(b"caf\xe9") if sys.platform == "linux" else "山猫 [2021]"
+    banned_on_windows = "" if WINDOWS else '\n"'
+    names = [f"{odd}/{odd}.jpg", f"a{banned_on_windows}b.jpg", "it's %_.jpg", decomposed]
     files = [save_picture(tmp_path / "in" / name, seed) for seed, name in enumerate(names)]
     assert photos.index(tmp_path / "in").added == 4
     assert paths(photos) == sorted(map(str, files))
@@ -140,6 +145,7 @@ def test_awkward_names(photos, tmp_path):
     assert len(photos.search(like=files[0], folder=files[0].parent).top()) == 1
 
 
+@needs_links
 def test_links_are_followed_once_and_never_upwards(photos, folder, tmp_path):
     save_picture(tmp_path / "elsewhere/far.jpg", 10)
     save_picture(tmp_path / "private.jpg", 11)

@@ -174,7 +174,9 @@ def test_a_folder_never_loses_a_file_and_never_gets_one_twice(fox, survey, tmp_p
     assert sorted(path.read_bytes() for path in folder.iterdir()) == sorted(
         [b"mine", (survey / A).read_bytes(), (survey / B).read_bytes()]
     )
-    assert sum(path.is_symlink() for path in folder.iterdir()) == (2 if format == "links" else 0)
+    links = [path for path in folder.iterdir() if any(path.samefile(survey / n) for n in (A, B))]
+    assert len(links) == (2 if format == "links" else 0)
+    assert all(link.is_symlink() == CAN_LINK for link in links)
 
 
 def test_class_folders_keep_yes_and_no_apart_and_import_again(
@@ -228,6 +230,7 @@ def test_a_picture_that_is_gone_is_reported(fox, survey, tmp_path):
     assert not (tmp_path / "none").exists()
 
 
+@needs_any_name
 def test_a_name_that_is_not_utf8_is_exported(photos, survey, tmp_path):
     path = os.path.join(survey, os.fsdecode(b"caf\xe9.jpg"))
     shutil.move(survey / HERON, path)

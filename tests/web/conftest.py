@@ -54,7 +54,7 @@ class Served:
         marks = self.api.get(f"/searches/{key}/marks").json()
         return {mark["id"]: (mark["relevant"], mark["by"]) for mark in marks}
 
-    def as_owner(self, path, **body):
+    def as_owner(self, path, /, **body):
         return self.api.post(path, json=body, headers={"X-Rarefind-Owner": self.access.owner_key})
 
     def wait_for(self, job):

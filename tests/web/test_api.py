@@ -3,9 +3,11 @@ import io
 import json
 import os
 import zipfile
+from contextlib import suppress
 from urllib.parse import quote
 
 import fsspec
+import httpx
 import numpy as np
 import pytest
 from PIL import Image
@@ -13,6 +15,7 @@ from PIL import Image
 from rarefind import Region
 from rarefind.web import background, limits
 from tests.pictures import picture_bytes, save_picture
+from tests.systems import needs_any_name
 from tests.web.helpers import BOX, upload, wait_until
 
 
@@ -200,6 +203,7 @@ def test_pictures_at_urls_are_shown_filtered_and_downloaded(serve, photos, reque
     assert api.get("/images/file?id=b").content == picture_bytes(1)
 
 
+@needs_any_name
 def test_names_that_are_not_utf8_survive(serve, photos, tmp_path):
     root = tmp_path.resolve() / "old"
     save_picture(root / "plain" / "b.jpg", 2)
@@ -211,6 +215,23 @@ def test_names_that_are_not_utf8_survive(serve, photos, tmp_path):
     (image,) = reply.json()
     assert image["paths"] == [str(file)]
     assert api.get("/images/file", params={"id": image["id"]}).content == file.read_bytes()
+
+
+def test_a_backup_takes_the_place_of_a_collection_in_use(survey, search, ids, tmp_path):
+    search.save("lynx").mark(yes=ids["north4"])
+    survey.photos.backup(tmp_path / "backup.zip")
+    search.mark(no=ids["north4"])
+    survey.results("lynx")
+    survey.photos.close()
+    assert survey.as_owner("/restore", path=str(tmp_path / "backup.zip")).status_code == 202
+
+    def notice():
+        with suppress(httpx.TransportError):
+            return survey.api.get("/session").json()["notice"]
+
+    wait_until(notice)
+    assert notice().startswith("The backup is restored")
+    assert survey.answers("lynx")[ids["north4"]][0] is True
 
 
 def test_bodies_past_their_limits_are_refused_with_the_limit(survey, ids, monkeypatch):
