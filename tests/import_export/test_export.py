@@ -13,6 +13,7 @@ import pytest
 
 from rarefind import Collection, Hit, Hits
 from rarefind.errors import ConflictError, EncoderError, InvalidInputError, NotFoundError
+from tests.systems import CAN_LINK, needs_any_name
 
 A, B, HERON, MOSS = "north/IMG_1.jpg", "south/IMG_1.jpg", "south/=héron.jpg", "other/000.jpg"
 TABLES = ["csv", "tsv", "jsonl", "parquet"]
