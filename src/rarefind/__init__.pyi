@@ -13,5 +13,6 @@ from .ranking.counts import Remaining as Remaining
 from .results.overview import Group as Group
 from .results.results import Hit as Hit
 from .results.sorted import Guess as Guess
+from .results.verdicts import Verdict as Verdict
 from .search import Search as Search
 from .sorting import Sorting as Sorting

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from rarefind.common.arrays import Mask, Rows, RowsLike
 from rarefind.store.clocks import corrected_date
 from rarefind.store.database import Database
+from rarefind.store.seen import note_first_arrival
 from rarefind.store.settings import Settings, Version
 from rarefind.store.vectors import Vectors, checksums, view_vectors
 
@@ -120,7 +121,9 @@ class Images:
     def add(self, records: Sequence[ImageRecord], stored: NDArray[np.float16]) -> range:
         """Add images with new ids, and return their rows."""
         columns = ", ".join(ImageRecord._fields)
-        return self._append("images", columns, records, stored)
+        with self._database.writing():
+            note_first_arrival(self._database, len(self.vectors("images")))
+            return self._append("images", columns, records, stored)
 
     def add_regions(
         self, regions: Sequence[tuple[int, Box]], stored: NDArray[np.float16], scale: float = 1
@@ -278,8 +281,9 @@ class Images:
     def cameras(self) -> list[str]:
         return self._database.distinct("images", "camera", start="")
 
-    def untiled(self) -> Rows:
-        return self._database.integers("SELECT row FROM images WHERE present AND NOT tiled")
+    def untiled(self, start: int = 0) -> Rows:
+        sql = "SELECT row FROM images WHERE row >= ? AND present AND NOT tiled"
+        return self._database.integers(sql, start)
 
     def set_tiled(self, rows: RowsLike, tiled: bool = True) -> None:
         with self._database.writing():
@@ -297,26 +301,41 @@ class Images:
             as_json(rows),
         )
 
-    def by_folder_and_kind(self) -> list[tuple[str, tuple[object, ...], list[int]]]:
+    def by_folder_and_kind(
+        self, among: RowsLike | None
+    ) -> list[tuple[str, tuple[object, ...], list[int]]]:
         """The rows of the pictures and frames that share a first directory, a size and a camera."""
+        is_wanted = "TRUE" if among is None else "row IN (SELECT value FROM json_each(?))"
         found = self._database.rows(
-            """SELECT directory, width, height, camera, json_group_array(row) FROM (
+            f"""SELECT directory, width, height, camera, json_group_array(row) FROM (
                    SELECT row, min(directory) AS directory, width, height, camera
                    FROM images JOIN files ON image = coalesce(first, row) AND NOT missing
-                   WHERE sketch IS NOT NULL AND page IS NULL GROUP BY row
-               ) GROUP BY directory, width, height, camera"""
+                   WHERE sketch IS NOT NULL AND page IS NULL AND {is_wanted} GROUP BY row
+               ) GROUP BY directory, width, height, camera""",
+            *([] if among is None else [as_json(among)]),
         )
         return [(os.fsdecode(each[0]), each[1:-1], json.loads(each[-1])) for each in found]
 
     def absent_twins(self, rows: range) -> list[tuple[int, int]]:
-        """Pairs of an absent image and one of `rows` with the same pixels, best in one place."""
-        found = self._database.rows(
-            """SELECT old.row, new.row,
-                   max(old.row + (old.page IS new.page AND old.seconds IS new.seconds) * new.row)
-               FROM images AS new
-               JOIN images AS old ON old.pixel_digest = new.pixel_digest AND NOT old.present
-               WHERE new.row >= ? AND new.row < ? GROUP BY new.row""",
-            rows.start,
-            rows.stop,
-        )
-        return [(old, new) for old, new, _ in found]
+        """Pairs of an absent image and one of `rows` that is the same shot, best in one place.
+
+        A stuck camera gives many shots the same pixels. So the times taken must agree too, unless
+        those pixels have had only one other time, which was then corrected.
+        """
+        sql = "SELECT row, pixel_digest, taken, page, seconds FROM images WHERE {} ORDER BY row"
+        is_new, span = "row >= ? AND row < ?", (rows.start, rows.stop)
+        is_twin = f"pixel_digest IN (SELECT pixel_digest FROM images WHERE {is_new})"
+        absent = self._database.rows(sql.format(f"NOT present AND {is_twin}"), *span)
+        latest = {each[1:end]: each[0] for each in absent for end in (2, 3, 5)}
+        pairs, redated = [], []
+        for new in self._database.rows(sql.format(is_new), *span) if absent else ():
+            if new[1:3] in latest:
+                pairs.append((latest.get(new[1:], latest[new[1:3]]), new[0]))
+            elif new[1:2] in latest:
+                redated.append(new[:2])
+        if redated:
+            sql = f"""SELECT pixel_digest FROM images WHERE {is_twin}
+                      GROUP BY pixel_digest HAVING count(DISTINCT coalesce(taken, '')) = 2"""
+            clear = set(self._database.rows(sql, *span))
+            pairs += [(latest[(pixels,)], row) for row, pixels in redated if (pixels,) in clear]
+        return pairs
