@@ -1,10 +1,12 @@
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from tests.pictures import save_picture
+from tests.systems import WINE
 
 # Tests run side by side in worker processes, where BLAS threads would only get in the way.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -13,6 +15,12 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+if WINE:
+    from pillow_heif import as_plugin
+
+    # Tests write HEIF with x265, whose pool of threads needs NUMA calls that Wine lacks.
+    as_plugin.CtxEncode = partial(as_plugin.CtxEncode, enc_params={"x265:pools": "none"})
 
 
 @pytest.fixture(scope="session")

@@ -35,8 +35,8 @@ def on_workers(client, statement, undo):
 def slowed(client):
     return on_workers(
         client,
-        "b.quick = b.decode; b.decode = lambda *a: time.sleep(0.01) or b.quick(*a)",
-        undo="b.decode = getattr(b, 'quick', b.decode)",
+        "b.quick = b.load; b.load = lambda *a, **k: time.sleep(0.01) or b.quick(*a, **k)",
+        undo="b.load = getattr(b, 'quick', b.load)",
     )
 
 

@@ -1,3 +1,4 @@
+import os
 import unicodedata
 from pathlib import Path
 
@@ -7,13 +8,14 @@ import pytest
 from rarefind.exchange.imports.references import ImageFinder
 from rarefind.store import FileRecord, ImageRecord, Store
 
+SURVEY = Path("/mnt/survey").absolute()
 PATHS = [
-    "/mnt/survey/site1/100CAM/IMG_1.JPG",
-    "/mnt/survey/site2/100CAM/IMG_1.JPG",
-    unicodedata.normalize("NFD", "/mnt/survey/forêt/héron.jpg"),
-    "/mnt/survey/007.png",
-    "/mnt/survey/case/a.jpg",
-    "/mnt/survey/case/A.jpg",
+    str(SURVEY / "site1/100CAM/IMG_1.JPG"),
+    str(SURVEY / "site2/100CAM/IMG_1.JPG"),
+    unicodedata.normalize("NFD", str(SURVEY / "forêt/héron.jpg")),
+    str(SURVEY / "007.png"),
+    str(SURVEY / "case/a.jpg"),
+    str(SURVEY / "case/A.jpg"),
     "s3://bucket/traps/b.jpg",
 ]
 
@@ -23,7 +25,7 @@ def store(tmp_path_factory):
     store = Store(tmp_path_factory.mktemp("references"), create=True)
     rows = store.images.add([ImageRecord(f"id{i}") for i in range(7)], np.ones((7, 2), np.float16))
     store.files.record([FileRecord(path, None, row) for path, row in zip(PATHS, rows, strict=True)])
-    store.folders.add("indexed", "/mnt/survey/")
+    store.folders.add("indexed", f"{SURVEY}{os.sep}")
     store.folders.add("indexed", "s3://bucket/traps/")
     return store
 
@@ -38,7 +40,7 @@ def store(tmp_path_factory):
         ("D:\\backup\\survey\\site2\\100CAM\\IMG_1.JPG", 1),
         ("\\\\nas\\renamed\\site1\\100CAM\\IMG_1.JPG", 0),
         ("forêt/héron.jpg", 2),
-        ("file:///mnt/survey/for%C3%AAt/h%C3%A9ron.jpg", 2),
+        ((SURVEY / "forêt/héron.jpg").as_uri(), 2),
         ("héron.jpg", 2),
         ("007", 3),
         ("case/A.jpg", 5),
@@ -55,7 +57,7 @@ def test_a_reference_finds_its_own_image_or_none(store, tmp_path, reference, row
 
 
 def test_a_path_is_first_tried_beside_its_table(store):
-    finder = ImageFinder(store, Path("/mnt/survey/site2"))
+    finder = ImageFinder(store, SURVEY / "site2")
     assert finder.rows(["100CAM/IMG_1.JPG", "../007.png"]) == [1, 3]
 
 
