@@ -20,17 +20,25 @@ from rarefind.ranking.score_sample import ScoreSample
 COUNT_PRIOR: Prior = {
     "log excess": {
         "base": 1.48,
-        "novelty": -1.09,
-        "exhaustion": -0.75,
-        "variety": -0.28,
-        "surprise": 0.47,
-        "commonness": -0.65,
-        "labels": -0.55,
-        "no find": 1.34,
-        "scarcity": -1.18,
+        "novelty": -1.25,
+        "exhaustion": -0.78,
+        "variety": 0.12,
+        "sameness": 1.57,
+        "surprise": 0.41,
+        "commonness": -0.67,
+        "labels": -0.53,
+        "no find": 0.96,
+        "scarcity": -0.96,
     },
-    "log scale": {"base": -1.88, "scarcity": 1.54, "doubt": 1.08, "labels": -0.42},
-    "log odds of absence": {"base": -2.04, "log rejections": 0.83},
+    "log scale": {
+        "base": -1.81,
+        "scarcity": 1.64,
+        "doubt": 1.03,
+        "labels": -0.41,
+        "variety": 0.39,
+        "sameness": 0.65,
+    },
+    "log odds of absence": {"base": -1.03, "log rejections": 0.85},
 }
 """`python -m benchmarks.feedback.priors` derives it."""
 FEWEST_MARKS = 10

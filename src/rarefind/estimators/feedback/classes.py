@@ -24,14 +24,7 @@ SHARED = 0.3
 """What all images share in the kernel, which learns how common each class is."""
 STILLNESS = 2.0
 """What the frames in which nothing passes share, whatever their scene."""
-SURENESS = {
-    "base": 6.38,
-    "margin": 3.44,
-    "best": -0.34,
-    "log noise": -1.55,
-    "doubt": -5.73,
-    "sameness": -0.83,
-}
+SURENESS = {"base": 8.24, "margin": 4.64, "best": -2.0, "doubt": -6.93, "sameness": -0.6}
 """The log odds that a guess is right. `python -m benchmarks.feedback.sorting --derive` fits it."""
 POOL = 800
 
@@ -73,14 +66,12 @@ class ClassModel:
         members[:, -1] = False
         members[np.arange(len(best)), best] = True
         margins = np.where(members.sum(axis=1) > 1, 2 * second - 1, first - second)
-        ones, noise = np.ones(len(best)), self.solution.noise_factor
         # Texts say less, and scenes mislead more, where the encoder sees the same in every picture.
         sameness = np.log(VARIED_SPREAD / np.clip(self.spaces.whole.spread, 0.075, VARIED_SPREAD))
         signs = np.c_[
-            ones,
+            np.ones(len(best)),
             margins / deviations,
             first.clip(0, 1),
-            np.log(noise) * ones,
             deviations,
             sameness * deviations,
         ]
