@@ -3,6 +3,7 @@ import os
 import shutil
 import sys
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -70,8 +71,8 @@ def test_copies_are_one_image_with_several_paths(photos, folder, encoded):
 
 def test_files_that_swap_names_swap_images_despite_equal_size_and_time(photos, tmp_path):
     first, second = (save_picture(tmp_path / f"in/{i}.bmp", i, format="BMP") for i in (0, 1))
-    for path in first, second:
-        os.utime(path, (0, 0))
+    os.utime(first, (0, 0))
+    os.utime(second, (0, 1 if WINDOWS else 0))  # Windows lists no time changed to go by.
     photos.index(first.parent)
     before = photos.vectors([first, second])
     first.rename(tmp_path / "aside")
@@ -184,7 +185,7 @@ def test_an_unreadable_subfolder_keeps_its_images(photos, folder, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "scandir", refuse_inner)
         report = photos.index(folder)
-    assert report.skipped == [(f"{folder}/inner/", "cannot be read: Permission denied")]
+    assert report.skipped == [(f"{folder / 'inner'}{os.sep}", "cannot be read: Permission denied")]
     assert len(photos) == 6
     assert photos.index(folder).skipped == photos.status().skipped == []
 
@@ -203,7 +204,8 @@ def test_an_offline_drive_or_empty_mount_point_loses_nothing(photos, folder, rea
     assert counts(photos.index(folder)) == {"missing": 6}
     assert search.top() == []
     read.clear()
-    unplugged.replace(folder)
+    folder.rmdir()
+    unplugged.rename(folder)
     assert counts(photos.index(folder)) == {"unchanged": 6}
     assert (photos.ids, search.marks, read) == (ids, marks, [])
 
@@ -221,6 +223,23 @@ def test_relink_spares_reading_a_copied_drive(photos, folder, read):
     assert counts(photos.index()) == {"added": 1, "unchanged": 5}
     assert set(read) == {str(new / "0.jpg")}
     assert paths(photos) == sorted(map(str, new.rglob("*.jpg")))
+
+
+def test_a_collection_from_a_mac_is_relinked_on_any_system(photos, folder):
+    photos.index(folder)
+    files, old = photos._store.files, "/Volumes/card/"
+    with photos._store.database.writing():
+        here = [file for each in files.directories(None) for file in files.in_directory(each)]
+        files.remove(here)
+        files.record(
+            [
+                file._replace(path=old + Path(file.path).relative_to(folder).as_posix())
+                for file in here
+            ]
+        )
+        photos._store.folders.move(f"{folder}{os.sep}", old)
+    assert photos.relink("/Volumes/card", folder).relinked == 6
+    assert counts(photos.index()) == {"unchanged": 6}
 
 
 def test_a_deleted_file_leaves_the_results_and_its_mark_goes_on_teaching(photos, folder):

@@ -20,7 +20,9 @@ def directory_of(path: str) -> str:
 
 def indexed_folder(store: Store, folder: PathLike) -> str:
     # As typed comes first, since a directory reached through a link is stored under the link.
-    for spelling in (os.path.join(os.path.abspath(folder), ""), folder_path(folder)):
+    # The last is for a collection that came to Windows from another system.
+    typed, foreign = os.path.join(os.path.abspath(folder), ""), f"{folder}".rstrip("/") + "/"
+    for spelling in typed, folder_path(folder), foreign:
         for form in (spelling, *(unicodedata.normalize(f, spelling) for f in ("NFC", "NFD"))):
             if store.files.has_files_in(form):
                 return form

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from rarefind.catalog.folders import directory_of
+from rarefind.common.paths import rebased
 from rarefind.indexing.report import IndexReport
 from rarefind.media.formats import RAW_SUFFIXES, suffix_of
 from rarefind.media.sources import File, is_folder, stamp_of
@@ -17,7 +18,7 @@ def follow_folder(store: Store, source: str, target: str) -> None:
         store.clocks.move(source, target)
         for search in store.searches.all():
             if (folder := search.filters.get("folder", "")).startswith(source):
-                moved = search.filters | {"folder": target + folder.removeprefix(source)}
+                moved = search.filters | {"folder": rebased(folder, source, target)}
                 store.searches.set_options(search.key, filters=moved)
 
 

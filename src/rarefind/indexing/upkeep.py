@@ -8,6 +8,7 @@ import numpy as np
 
 from rarefind.catalog.folders import indexed_folder
 from rarefind.catalog.lookup import intact_file, place_of
+from rarefind.common.paths import rebased
 from rarefind.encoders.base import CLOSE_UP_SCALE
 from rarefind.errors import InvalidInputError, NotFoundError, StorageError
 from rarefind.indexing.moves import follow_folder
@@ -45,7 +46,7 @@ def relink(store: Store, old: PathLike, new: PathLike) -> RelinkReport:
     relinked = unconfirmed = 0
     with store.database.writing():
         files = store.files
-        moves = [(d, target + d.removeprefix(source)) for d in files.directories(source)]
+        moves = [(d, rebased(d, source, target)) for d in files.directories(source)]
         if {to for _, to in moves} & {directory for directory, _ in moves}:
             raise InvalidInputError(f"{old} and {new} overlap. Index {new} instead.")
         for directory, destination in moves:

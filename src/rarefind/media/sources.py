@@ -76,6 +76,7 @@ def spellings(path: PathLike) -> Iterator[str]:
         yield resolved
         yield unicodedata.normalize("NFC", resolved)
         yield unicodedata.normalize("NFD", resolved)
+    yield path  # In a collection that came from another system.
 
 
 def _checked(path: PathLike) -> str:

@@ -8,6 +8,7 @@ uncorrected dates, since a shift changes no pause within a folder.
 from collections.abc import Mapping
 from os import fsencode
 
+from rarefind.common.paths import rebased
 from rarefind.store.settings import Settings
 
 _KEY = "clocks"
@@ -31,7 +32,7 @@ class Clocks:
         after = {folder: shift for folder, shift in before.items() if not folder.startswith(source)}
         for folder in sorted(before, key=len):
             if folder.startswith(source):
-                after[target + folder.removeprefix(source)] = before[folder]
+                after[rebased(folder, source, target)] = before[folder]
             elif source.startswith(folder):
                 after[target] = before[folder]
         if after != before:

@@ -3,6 +3,7 @@
 from os import fsdecode, fsencode
 from typing import Literal
 
+from rarefind.common.paths import rebased
 from rarefind.store.database import Database
 from rarefind.store.files import folder_span
 
@@ -49,6 +50,6 @@ class Folders:
                 self.remove(role, source)
                 for folder in before:
                     if folder.startswith(source):
-                        self.add(role, target + folder.removeprefix(source))
+                        self.add(role, rebased(folder, source, target))
                     elif source.startswith(folder):
                         self.add(role, target)
