@@ -231,12 +231,8 @@ def test_a_collection_from_a_mac_is_relinked_on_any_system(photos, folder):
     with photos._store.database.writing():
         here = [file for each in files.directories(None) for file in files.in_directory(each)]
         files.remove(here)
-        files.record(
-            [
-                file._replace(path=old + Path(file.path).relative_to(folder).as_posix())
-                for file in here
-            ]
-        )
+        names = [Path(file.path).relative_to(folder).as_posix() for file in here]
+        files.record([f._replace(path=old + name) for f, name in zip(here, names, strict=True)])
         photos._store.folders.move(f"{folder}{os.sep}", old)
     assert photos.relink("/Volumes/card", folder).relinked == 6
     assert counts(photos.index()) == {"unchanged": 6}
