@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -51,7 +53,7 @@ def photos(new_collection):
 @pytest.fixture
 def write(tmp_path):
     def write(text, name="table.csv"):
-        (tmp_path / name).write_text(text, encoding="utf-8")
+        (tmp_path / name).write_text(text, encoding="utf-8", newline="")
         return tmp_path / name
 
     return write
@@ -62,7 +64,8 @@ def marks_of(survey):
     """Every concept's marks, by each picture's path in the survey."""
 
     def marks_of(photos):
-        names = {i.id: i.paths[0][len(str(survey)) + 1 :] for i in photos.describe(photos.ids)}
+        paths = {image.id: Path(image.paths[0]).as_posix() for image in photos.describe(photos.ids)}
+        names = {image: path[len(str(survey)) + 1 :] for image, path in paths.items()}
         return {
             info.name: {names[i]: mark for i, mark in photos.concept(info.name).marks.items()}
             for info in photos.concepts()

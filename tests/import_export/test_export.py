@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import zipfile
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -32,7 +33,7 @@ def rows_of(path):
 
 
 def files_in(folder):
-    return sorted(str(p.relative_to(folder)) for p in folder.rglob("*") if not p.is_dir())
+    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if not p.is_dir())
 
 
 @pytest.mark.parametrize("suffix", TABLES)
@@ -56,7 +57,8 @@ def test_the_default_is_the_matches_in_order(fox, tmp_path, suffix):
 def test_a_row_says_where_when_and_who_decided(fox, photos, survey, tmp_path, write):
     photos.import_metadata(write(f"path,site,date\n{A},=cmd(),May\n"))
     fox.export(tmp_path / "out.csv", top=4, negatives=True)
-    rows = {os.path.relpath(row["path"], survey): row for row in rows_of(tmp_path / "out.csv")}
+    exported = rows_of(tmp_path / "out.csv")
+    rows = {Path(row["path"]).relative_to(survey).as_posix(): row for row in exported}
     assert {name: (row["decided_by"], row["mark"]) for name, row in rows.items()} == {
         A: ("person", "yes"),
         B: ("person", "yes"),
