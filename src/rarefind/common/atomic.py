@@ -26,7 +26,7 @@ def drafting(path: Path, *, durable: bool = False) -> Iterator[Path]:
         for part in filter(Path.is_file, (draft, *draft.rglob("*")) if durable else ()):
             with part.open("r+b") as file:
                 os.fsync(file.fileno())
-        _rename(draft, path)
+        rename(draft, path)
     finally:
         if draft.is_dir():
             shutil.rmtree(draft, ignore_errors=True)
@@ -35,13 +35,13 @@ def drafting(path: Path, *, durable: bool = False) -> Iterator[Path]:
                 draft.unlink()
 
 
-def _rename(draft: Path, path: Path) -> None:
+def rename(source: Path, target: Path) -> None:
     """On Windows, a virus scanner holds each new file for a moment, and that bars a rename."""
     for pause in _PAUSES:
         try:
-            return os.replace(draft, path)
+            return os.replace(source, target)
         except PermissionError as error:
             if getattr(error, "winerror", None) not in _HELD_ERRORS:
                 raise
         time.sleep(pause)
-    return os.replace(draft, path)
+    return os.replace(source, target)

@@ -12,6 +12,7 @@ from urllib.parse import quote
 import uvicorn
 from threadpoolctl import threadpool_limits
 
+from rarefind.common.atomic import rename
 from rarefind.errors import InvalidInputError
 from rarefind.web import limits
 from rarefind.web.app import create_app
@@ -96,11 +97,11 @@ def _swap(collection: Path, restored: Path) -> str:
     """Move `restored` to the place of `collection`, and that aside. Says what came of it."""
     aside = collection.with_name(f"{collection.name} until {datetime.now():%Y-%m-%d %H.%M.%S}")
     try:
-        collection.rename(aside)
-        restored.rename(collection)
+        rename(collection, aside)
+        rename(restored, collection)
     except OSError as error:
         if not collection.exists():
-            aside.rename(collection)
+            rename(aside, collection)
         shutil.rmtree(restored, ignore_errors=True)
         return f"Nothing was restored: {error.strerror}. Close what else uses it, and try again."
     return f"The backup is restored. The collection as it was before is kept in {aside}."
