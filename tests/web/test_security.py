@@ -1,4 +1,5 @@
 import json
+from collections import defaultdict
 from urllib.parse import unquote
 
 import httpx
@@ -26,10 +27,10 @@ def spec(survey):
 
 
 def test_nothing_is_served_without_the_token(survey, stranger, spec, ids):
-    key = survey.start(like=[{"id": ids["north0"]}])
+    names = defaultdict(int, key=survey.start(like=[{"id": ids["north0"]}]))
     routes = [("get", path) for path in ("/", "/docs", "/openapi.json", "/unknown")]
     for path, methods in spec["paths"].items():
-        routes += [(method, path.format(key=key, number=0, plan="any")) for method in methods]
+        routes += [(method, path.format_map(names)) for method in methods]
     cookie = f"rarefind-{stranger.base_url.port}"
     for headers in [
         {},
@@ -67,7 +68,7 @@ def test_the_link_is_traded_for_a_cookie_and_a_proof_and_neither_works_alone(str
 
 def test_only_the_owner_can_name_a_path(survey, stranger, spec, tmp_path):
     routes = [
-        (method, path.format(plan="any"))
+        (method, path.format_map(defaultdict(int)))
         for path, methods in spec["paths"].items()
         for method, about in methods.items()
         if "owner" in about["tags"][0] or path.endswith("/folder")
