@@ -73,7 +73,7 @@ def test_only_the_owner_can_name_a_path(survey, stranger, spec, tmp_path):
         for method, about in methods.items()
         if "owner" in about["tags"][0] or path.endswith("/folder")
     ]
-    assert len(routes) == 9
+    assert len(routes) == 11
     for headers in {}, {"X-Rarefind-Owner": TOKEN}, {"X-Rarefind-Owner": survey.access.proof}:
         for method, path in routes:
             body = {"folder": str(tmp_path)}
