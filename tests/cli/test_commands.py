@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -11,6 +10,7 @@ import pytest
 from docs import commands
 from rarefind import Collection, __version__
 from tests.pictures import save_picture
+from tests.systems import OWN_CONSOLE, needs_any_name, press_ctrl_c
 
 
 @pytest.fixture
@@ -34,6 +34,7 @@ def test_search_mark_and_suggest(rarefind, indexed, folder):
     assert (listed["name"], listed["yes"], listed["no"]) == ("thing", 1, 1)
 
 
+@needs_any_name
 def test_odd_names_survive_a_pipe_and_never_steer_the_terminal(rarefind, indexed, folder):
     odd = save_picture(folder / os.fsdecode(b"\xff\n\x1b[2J.jpg"), 10)
     (folder / "\x1b[2Jbroken.jpg").touch()
@@ -43,9 +44,20 @@ def test_odd_names_survive_a_pipe_and_never_steer_the_terminal(rarefind, indexed
     assert len(rarefind("search", "--like", odd).out.splitlines()) == 7
 
 
-def test_lists_of_files(rarefind, folder, tmp_path):
-    listed = tmp_path / "list.txt"
-    listed.write_bytes(f"\ufeff{folder}/0.jpg\r\n\r\n{folder}/1.jpg\r\n".encode())
+def test_a_name_outside_the_code_page_is_written_to_a_file(rarefind, indexed, folder):
+    (folder / "山猫.jpg").touch()
+    rarefind("index")
+    command = [sys.executable, "-m", "rarefind", "status"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "山猫.jpg: the file is empty" in printed.decode()
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8-sig", "utf-16", *(["mbcs"] if sys.platform == "win32" else [])]
+)
+def test_lists_of_files(rarefind, folder, tmp_path, encoding):
+    listed, accented = tmp_path / "list.txt", (folder / "1.jpg").rename(folder / "é.jpg")
+    listed.write_bytes(f'{folder}/0.jpg\r\n\r\n"{accented}"\r\n'.encode(encoding))
     report = rarefind("index", "--files-from", listed, "--encoder", "classic", "--json").out
     assert json.loads(report)["added"] == 2
     rarefind("index", folder)
@@ -114,10 +126,10 @@ def test_ctrl_c_says_so_and_keeps_what_was_done(tmp_path, photos):
     quick_commits = "from rarefind.indexing import intake; intake.COMMIT_SECONDS = 0; "
     command = [sys.executable, "-c", quick_commits + "from rarefind.cli import main; main()"]
     command += ["index", tmp_path / "in", "--collection", photos.path]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **OWN_CONSOLE) as process:
         while process.poll() is None and not (photos.refresh() or len(photos)):
             time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
+        press_ctrl_c(process)
         assert process.stderr.read().startswith("Stopped.")
     assert process.returncode == 130
     with Collection(photos.path) as reopened:

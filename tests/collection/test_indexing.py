@@ -1,7 +1,9 @@
 import hashlib
 import os
 import shutil
+import sys
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from rarefind import Collection
 from rarefind.errors import InvalidInputError, NotFoundError
 from rarefind.indexing import intake, jobs, scan
 from tests.pictures import picture_bytes, save_picture
+from tests.systems import WINDOWS, needs_links
 
 
 def counts(report):
@@ -68,8 +71,8 @@ def test_copies_are_one_image_with_several_paths(photos, folder, encoded):
 
 def test_files_that_swap_names_swap_images_despite_equal_size_and_time(photos, tmp_path):
     first, second = (save_picture(tmp_path / f"in/{i}.bmp", i, format="BMP") for i in (0, 1))
-    for path in first, second:
-        os.utime(path, (0, 0))
+    os.utime(first, (0, 0))
+    os.utime(second, (0, 1 if WINDOWS else 0))  # Windows lists no time changed to go by.
     photos.index(first.parent)
     before = photos.vectors([first, second])
     first.rename(tmp_path / "aside")
@@ -86,13 +89,14 @@ def test_bad_files_are_reported_and_shift_nothing(photos, folder, tmp_path, read
     (folder / "clip.MP4").write_text("no clip")
     (folder / "raw.nef").write_text("no picture")
     (folder / "notes.txt").touch()
-    (folder / "dangling.jpg").symlink_to("nowhere")
-    os.mkfifo(folder / "pipe.jpg")
+    expected = {"empty.jpg": "empty", "text.png": "not a", "cut.jpg": "incomplete"}
+    expected |= {"clip.MP4": "video", "raw.nef": "RAW"}
+    if not WINDOWS:
+        (folder / "dangling.jpg").symlink_to("nowhere")
+        os.mkfifo(folder / "pipe.jpg")
+        expected |= {"dangling.jpg": "broken link", "pipe.jpg": "regular"}
     report = photos.index(folder)
     reasons = {os.path.basename(path): reason for path, reason in report.skipped}
-    expected = {"empty.jpg": "empty", "text.png": "not a", "cut.jpg": "incomplete"}
-    expected |= {"clip.MP4": "video", "raw.nef": "RAW", "pipe.jpg": "regular"}
-    expected |= {"dangling.jpg": "broken link"}
     assert reasons.keys() == expected.keys()
     assert all(word in reasons[name] for name, word in expected.items())
     for path in folder.rglob("?.jpg"):
@@ -131,7 +135,9 @@ def test_a_huge_file_is_refused_unread(photos, folder, read):
 
 def test_awkward_names(photos, tmp_path):
     decomposed = unicodedata.normalize("NFD", "héron.jpg")
-    names = [os.fsdecode(b"caf\xe9/\xff.jpg"), "new\nline.jpg", 'it\'s "x" %_.jpg', decomposed]
+    odd = os.fsdecode(b"caf\xe9") if sys.platform == "linux" else "山猫 [2021]"
+    banned_on_windows = "" if WINDOWS else '\n"'
+    names = [f"{odd}/{odd}.jpg", f"a{banned_on_windows}b.jpg", "it's %_.jpg", decomposed]
     files = [save_picture(tmp_path / "in" / name, seed) for seed, name in enumerate(names)]
     assert photos.index(tmp_path / "in").added == 4
     assert paths(photos) == sorted(map(str, files))
@@ -140,6 +146,7 @@ def test_awkward_names(photos, tmp_path):
     assert len(photos.search(like=files[0], folder=files[0].parent).top()) == 1
 
 
+@needs_links
 def test_links_are_followed_once_and_never_upwards(photos, folder, tmp_path):
     save_picture(tmp_path / "elsewhere/far.jpg", 10)
     save_picture(tmp_path / "private.jpg", 11)
@@ -178,7 +185,7 @@ def test_an_unreadable_subfolder_keeps_its_images(photos, folder, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "scandir", refuse_inner)
         report = photos.index(folder)
-    assert report.skipped == [(f"{folder}/inner/", "cannot be read: Permission denied")]
+    assert report.skipped == [(f"{folder / 'inner'}{os.sep}", "cannot be read: Permission denied")]
     assert len(photos) == 6
     assert photos.index(folder).skipped == photos.status().skipped == []
 
@@ -197,7 +204,8 @@ def test_an_offline_drive_or_empty_mount_point_loses_nothing(photos, folder, rea
     assert counts(photos.index(folder)) == {"missing": 6}
     assert search.top() == []
     read.clear()
-    unplugged.replace(folder)
+    folder.rmdir()
+    unplugged.rename(folder)
     assert counts(photos.index(folder)) == {"unchanged": 6}
     assert (photos.ids, search.marks, read) == (ids, marks, [])
 
@@ -215,6 +223,19 @@ def test_relink_spares_reading_a_copied_drive(photos, folder, read):
     assert counts(photos.index()) == {"added": 1, "unchanged": 5}
     assert set(read) == {str(new / "0.jpg")}
     assert paths(photos) == sorted(map(str, new.rglob("*.jpg")))
+
+
+def test_a_collection_from_a_mac_is_relinked_on_any_system(photos, folder):
+    photos.index(folder)
+    files, old = photos._store.files, "/Volumes/card/"
+    with photos._store.database.writing():
+        here = [file for each in files.directories(None) for file in files.in_directory(each)]
+        files.remove(here)
+        names = [Path(file.path).relative_to(folder).as_posix() for file in here]
+        files.record([f._replace(path=old + name) for f, name in zip(here, names, strict=True)])
+        photos._store.folders.move(f"{folder}{os.sep}", old)
+    assert photos.relink("/Volumes/card", folder).relinked == 6
+    assert counts(photos.index()) == {"unchanged": 6}
 
 
 def test_a_deleted_file_leaves_the_results_and_its_mark_goes_on_teaching(photos, folder):

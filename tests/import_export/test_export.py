@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import zipfile
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -13,6 +14,7 @@ import pytest
 
 from rarefind import Collection, Hit, Hits
 from rarefind.errors import ConflictError, EncoderError, InvalidInputError, NotFoundError
+from tests.systems import CAN_LINK, needs_any_name
 
 A, B, HERON, MOSS = "north/IMG_1.jpg", "south/IMG_1.jpg", "south/=héron.jpg", "other/000.jpg"
 TABLES = ["csv", "tsv", "jsonl", "parquet"]
@@ -31,7 +33,7 @@ def rows_of(path):
 
 
 def files_in(folder):
-    return sorted(str(p.relative_to(folder)) for p in folder.rglob("*") if not p.is_dir())
+    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if not p.is_dir())
 
 
 @pytest.mark.parametrize("suffix", TABLES)
@@ -55,7 +57,8 @@ def test_the_default_is_the_matches_in_order(fox, tmp_path, suffix):
 def test_a_row_says_where_when_and_who_decided(fox, photos, survey, tmp_path, write):
     photos.import_metadata(write(f"path,site,date\n{A},=cmd(),May\n"))
     fox.export(tmp_path / "out.csv", top=4, negatives=True)
-    rows = {os.path.relpath(row["path"], survey): row for row in rows_of(tmp_path / "out.csv")}
+    exported = rows_of(tmp_path / "out.csv")
+    rows = {Path(row["path"]).relative_to(survey).as_posix(): row for row in exported}
     assert {name: (row["decided_by"], row["mark"]) for name, row in rows.items()} == {
         A: ("person", "yes"),
         B: ("person", "yes"),
@@ -174,7 +177,9 @@ def test_a_folder_never_loses_a_file_and_never_gets_one_twice(fox, survey, tmp_p
     assert sorted(path.read_bytes() for path in folder.iterdir()) == sorted(
         [b"mine", (survey / A).read_bytes(), (survey / B).read_bytes()]
     )
-    assert sum(path.is_symlink() for path in folder.iterdir()) == (2 if format == "links" else 0)
+    links = [path for path in folder.iterdir() if any(path.samefile(survey / n) for n in (A, B))]
+    assert len(links) == (2 if format == "links" else 0)
+    assert all(link.is_symlink() == CAN_LINK for link in links)
 
 
 def test_class_folders_keep_yes_and_no_apart_and_import_again(
@@ -228,6 +233,7 @@ def test_a_picture_that_is_gone_is_reported(fox, survey, tmp_path):
     assert not (tmp_path / "none").exists()
 
 
+@needs_any_name
 def test_a_name_that_is_not_utf8_is_exported(photos, survey, tmp_path):
     path = os.path.join(survey, os.fsdecode(b"caf\xe9.jpg"))
     shutil.move(survey / HERON, path)

@@ -1,4 +1,5 @@
 import json
+from collections import defaultdict
 from urllib.parse import unquote
 
 import httpx
@@ -10,6 +11,7 @@ from schemathesis.checks import not_a_server_error
 from rarefind.errors import InvalidInputError
 from rarefind.web.security import Access
 from tests.pictures import save_picture
+from tests.systems import CAN_LINK
 from tests.web.helpers import HOSTILE_NAME, TOKEN
 
 
@@ -25,10 +27,10 @@ def spec(survey):
 
 
 def test_nothing_is_served_without_the_token(survey, stranger, spec, ids):
-    key = survey.start(like=[{"id": ids["north0"]}])
+    names = defaultdict(int, key=survey.start(like=[{"id": ids["north0"]}]))
     routes = [("get", path) for path in ("/", "/docs", "/openapi.json", "/unknown")]
     for path, methods in spec["paths"].items():
-        routes += [(method, path.format(key=key, number=0, plan="any")) for method in methods]
+        routes += [(method, path.format_map(names)) for method in methods]
     cookie = f"rarefind-{stranger.base_url.port}"
     for headers in [
         {},
@@ -66,12 +68,12 @@ def test_the_link_is_traded_for_a_cookie_and_a_proof_and_neither_works_alone(str
 
 def test_only_the_owner_can_name_a_path(survey, stranger, spec, tmp_path):
     routes = [
-        (method, path.format(plan="any"))
+        (method, path.format_map(defaultdict(int)))
         for path, methods in spec["paths"].items()
         for method, about in methods.items()
         if "owner" in about["tags"][0] or path.endswith("/folder")
     ]
-    assert len(routes) == 9
+    assert len(routes) == 11
     for headers in {}, {"X-Rarefind-Owner": TOKEN}, {"X-Rarefind-Owner": survey.access.proof}:
         for method, path in routes:
             body = {"folder": str(tmp_path)}
@@ -163,7 +165,8 @@ def test_a_path_is_never_taken_for_an_id_or_a_folder(survey, ids, survey_folder,
         assert {(r.status_code, r.json()["detail"][:19]) for r in replies} == {
             (404, "No image has the id")
         }
-    (tmp_path / "link").symlink_to(survey_folder)
+    if CAN_LINK:
+        (tmp_path / "link").symlink_to(survey_folder)
     for folder in (f"{private.parent}/", f"{tmp_path}/link/", f"{survey_folder}/north/../", "~/"):
         assert api.get("/folders", params={"within": folder}).status_code == 404
         assert api.post("/images/browse", json={"filters": {"folder": folder}}).status_code == 404

@@ -25,13 +25,14 @@ def int8_tower(checkpoint: Checkpoint, shape: Shape) -> PictureTower:
 
 
 def fastest_tower(checkpoint: Checkpoint, shape: Shape) -> PictureTower:
-    """Return the spot-checked int8 tower, or the float32 one where that is as fast."""
+    """Return the spot-checked int8 tower, or the float32 one where that is faster."""
     int8 = int8_tower(checkpoint, shape)
     # Seldom run, so left on its mapped file: it opens at once and takes no memory of its own.
     float32 = partial(_encode, Session(_graph(checkpoint, shape, "float32"), packed=False))
 
     def race(folder: Path) -> None:
-        if _seconds(int8, shape.side) < _seconds(float32, shape.side):
+        # Windows' clock ticks every 16 ms, so a tie there says little against int8.
+        if _seconds(int8, shape.side) <= _seconds(float32, shape.side):
             (folder / "int8").touch()
 
     # The verdict is kept, so that a close race cannot give other vectors on another day.

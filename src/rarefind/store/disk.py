@@ -14,14 +14,12 @@ _NETWORK_FILE_SYSTEMS = frozenset(
 
 
 def is_on_network_drive(folder: Path) -> bool:
+    if os.name == "nt":  # Listing the drives would wait for each one that is disconnected.
+        return folder.resolve().drive.startswith("\\\\")  # A mapped drive resolves to its share.
     mounts = [m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint)]
     # Of several mounts on one point, the last one is in force.
     mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
-    is_remote = mount is not None and (
-        mount.fstype.removeprefix("fuse.") in _NETWORK_FILE_SYSTEMS
-        or "remote" in mount.opts.split(",")
-    )
-    return is_remote or folder.drive.startswith("\\\\")
+    return mount is not None and mount.fstype.removeprefix("fuse.") in _NETWORK_FILE_SYSTEMS
 
 
 def refuse_network_drive(folder: Path) -> None:
