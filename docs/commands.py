@@ -8,7 +8,7 @@ from typer.main import get_command
 
 from rarefind.cli import app
 
-PAGE = Path(__file__).with_suffix(".md")
+PAGE = Path(__file__).parent / "reference" / "commands.md"
 INTRODUCTION = """\
 # Commands
 

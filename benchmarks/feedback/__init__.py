@@ -1,1 +1,1 @@
-"""Simulated users who mark images, with rarefind and with its peers. See docs/ranking.md."""
+"""Simulated users who mark images, with rarefind and with its peers. See docs/methods/ranking.md."""

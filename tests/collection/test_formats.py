@@ -83,3 +83,19 @@ def test_format_2_opens_whole(tmp_path):
         for path, (score, box) in answers.items():
             assert hits[path].score == pytest.approx(score, abs=0.01)
             assert hits[path].box == (box and tuple(box))
+
+
+def test_format_3_opens_whole(tmp_path):
+    with Collection(copy_of("format-3", tmp_path, 3)) as photos:
+        assert photos.check().unrepaired == []
+        pages = photos.describe(photos.parts("/pictures/pages.tif"))
+        frames = photos.describe(photos.parts("/pictures/clip.mp4"))
+        assert [each.place.page for each in pages] == [1, 2]
+        assert [each.place.time for each in frames] == [0, 1, 2]
+        named = photos.describe([f"/pictures/north/{number}.jpg" for number in range(3)])
+        assert str(named[0].taken) == "2024-05-01 11:00:00"  # Its clock was an hour fast.
+        labels = photos.sorting("species").labels()
+        assert [labels[each.id] for each in named] == ["fox", ["fox", "lynx"], None]
+        drawn = {hit.path for hit in photos.concept("owl").audit()}
+        assert drawn == {"/pictures/pages.tif", "/pictures/north/4.jpg", "/pictures/clip.mp4"}
+        assert [each.source for each in photos.imports()] == ["/pictures/labels.csv"]

@@ -36,7 +36,7 @@ class KernelSubspaceClassifier(ConceptClassifier):
 
     The whole training set is the negative model of every concept. A positive model has its own
     centre and a covariance shrunk towards the background's, so one positive is enough. The input
-    needs no scaling, and may be descriptors or embeddings. See docs/gmm-subspace.md.
+    needs no scaling, and may be descriptors or embeddings. See docs/methods/gmm-subspace.md.
 
     Parameters
     ----------

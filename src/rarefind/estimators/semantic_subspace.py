@@ -53,7 +53,7 @@ class SemanticSubspace(MetricLearner):
     The mapping U minimises tr(U' (S - gamma D + beta R) U), which is the paper's equation 6.
     S and D are the scatter from each image to its nearest similar and dissimilar images, and R
     is that of the error in rebuilding an image from those similar ones. Equation 7 as printed
-    does not follow from equation 6, and is not used: see docs/semantic-subspace.md.
+    does not follow from equation 6, and is not used: see docs/methods/semantic-subspace.md.
 
     Parameters
     ----------

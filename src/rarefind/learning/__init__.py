@@ -1,1 +1,1 @@
-"""From the log to a better start for later searches: see docs/learning.md."""
+"""From the log to a better start for later searches: see docs/methods/learning.md."""

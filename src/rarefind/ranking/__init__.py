@@ -1,1 +1,1 @@
-"""From a query and its marks to a model, suggestions and counts: see docs/ranking.md."""
+"""From a query and its marks to a model, suggestions and counts: see docs/methods/ranking.md."""

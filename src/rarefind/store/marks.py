@@ -14,7 +14,7 @@ from rarefind.store.images import Box
 from rarefind.store.vectors import from_blob, to_blob
 
 Origin = Literal["results", "suggestions", "audit", "rest", "stack", "import", "log", "unknown"]
-"""How the images of a batch were chosen: see docs/storage.md."""
+"""How the images of a batch were chosen: see docs/reference/storage.md."""
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 
 _LOG_PAGE = 50_000

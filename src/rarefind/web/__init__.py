@@ -1,1 +1,1 @@
-"""The HTTP API and the page that uses it. docs/web.md describes both."""
+"""The HTTP API and the page that uses it. docs/reference/web.md describes both."""
