@@ -1,4 +1,5 @@
 import os
+import signal
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from tests.systems import WINE
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # No S3 client is to ask a cloud machine's metadata service for keys.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# A job in a shell's background ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

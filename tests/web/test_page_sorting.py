@@ -3,7 +3,6 @@
 from playwright.sync_api import expect
 
 from tests.web.helpers import (
-    HOSTILE_NAME,
     PHONE,
     button,
     choose_path,
@@ -16,6 +15,9 @@ from tests.web.helpers import (
     tile_ids,
     wait_until,
 )
+
+
+MARKUP = "<script>alert(1)</script>\"'&;"
 
 
 def name(page, image, key):
@@ -32,7 +34,7 @@ def test_a_folder_becomes_a_table_of_detections(serve, photos, survey_folder, vi
     served.photos.refresh()
     ids = {each.paths[0][-10:-4]: each.id for each in served.photos.describe(served.photos.ids)}
     button(page, "Sort into classes").click()
-    page.get_by_label("Classes, one a line").fill(f"lynx\n{HOSTILE_NAME}")
+    page.get_by_label("Classes, one a line").fill(f"lynx\n{MARKUP}")
     button(page, "Sort").click()
     page.get_by_role("link", name="Unsorted").click()
     expect(page.get_by_role("heading", name="Unsorted")).to_be_visible()
@@ -42,7 +44,7 @@ def test_a_folder_becomes_a_table_of_detections(serve, photos, survey_folder, vi
     for image in *burst, ids["north3"]:
         name(page, image, "1")
     name(page, ids["south5"], "2")
-    expect(button(tile(page, ids["south5"]), HOSTILE_NAME)).to_be_visible()
+    expect(button(tile(page, ids["south5"]), MARKUP)).to_be_visible()
     expect(button(page, "Confirm the screen")).to_contain_text(
         str(len(tile_ids(page)) - len(burst) - 2)
     )
@@ -54,7 +56,7 @@ def test_a_folder_becomes_a_table_of_detections(serve, photos, survey_folder, vi
     assert sorted((r["station"], r["concept"], r["frames"]) for r in exported_rows(page)) == [
         ("north", "lynx", "1"),
         ("north", "lynx", "3"),
-        ("south", HOSTILE_NAME, "1"),
+        ("south", MARKUP, "1"),
     ]
 
 

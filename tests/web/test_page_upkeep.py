@@ -47,12 +47,7 @@ def running(server):
 
 
 class FaultyHub(Hub):
-    """Fails while `is_down`, and holds the weights back until `go_on`."""
-
-    def do_GET(self):
-        if self.server.is_down:
-            return self.send_error(503)
-        return super().do_GET()
+    """Holds the weights back until `go_on`."""
 
     def end_headers(self):
         super().end_headers()
@@ -66,6 +61,7 @@ def test_a_first_run_asks_for_a_folder_and_survives_a_failed_download(
     with running(ThreadingHTTPServer(("127.0.0.1", 0), FaultyHub)) as hub:
         hub.model, hub.requests, hub.victim = request.getfixturevalue("dinov2"), [], None
         hub.is_down, hub.go_on = False, threading.Event()
+        hub.refusal = lambda path: hub.is_down and 403
         request.addfinalizer(hub.go_on.set)
         env = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
         env |= {
