@@ -38,8 +38,9 @@ def test_a_folder_becomes_a_table_of_detections(serve, photos, survey_folder, vi
     button(page, "Sort").click()
     page.get_by_role("link", name="Unsorted").click()
     expect(page.get_by_role("heading", name="Unsorted")).to_be_visible()
-    button(page, "Picture size").click()
-    button(page, "Picture size").click()
+    ranked(page)
+    page.keyboard.press("-")
+    page.keyboard.press("-")
     burst = {ids[f"north{n}"] for n in range(3)}.intersection(ranked(page))
     for image in *burst, ids["north3"]:
         name(page, image, "1")
