@@ -40,6 +40,8 @@ _OPTIONS = {
 }
 _THREADS = 3
 _SMOOTH_RATE = 20
+_PROGRESSIVE = 1
+"""FFmpeg's AV_FIELD_PROGRESSIVE."""
 _REORDER_SECONDS = 2
 _MOST_PACKETS_HELD = 500
 _SEEK_LEADS = (0, 2, 15)
@@ -221,7 +223,8 @@ class _Clip:
 
     def _key_frame(self, run: list[Packet[VideoStream]]) -> VideoFrame | None:
         """An interlaced frame may take two packets."""
-        frames = [*itertools.chain.from_iterable(map(self._decode, run[:2])), *self._drained()]
+        packets = run[: 1 if self._stream.codec_context.field_order == _PROGRESSIVE else 2]
+        frames = [*itertools.chain.from_iterable(map(self._decode, packets)), *self._drained()]
         key = next((frame for frame in frames if frame.key_frame), None)
         if key and key.pts is None:
             key.pts = run[0].dts
