@@ -1,1 +1,1 @@
-"""Simulated users who mark images, with rarefind and with its peers. See docs/methods/ranking.md."""
+"""Simulated users who mark images, with rarefind and its peers. See docs/methods/ranking.md."""

@@ -16,7 +16,6 @@ from tests.web.helpers import (
     wait_until,
 )
 
-
 MARKUP = "<script>alert(1)</script>\"'&;"
 
 

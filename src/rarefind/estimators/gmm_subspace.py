@@ -45,8 +45,8 @@ class GMMSubspaceClassifier(ConceptClassifier):
 
     A Gaussian mixture splits the positives. Each component gives a subspace model of all the
     positives plus that component again, and equation 7 sets their mean chi-square distance against
-    the negative model's. The defaults are the published method: see docs/methods/gmm-subspace.md. It needs
-    more positives than columns, so prefer `KernelSubspaceClassifier` for embeddings.
+    the negative model's. The defaults are the published method: see docs/methods/gmm-subspace.md.
+    It needs more positives than columns, so prefer `KernelSubspaceClassifier` for embeddings.
 
     Parameters
     ----------

@@ -148,7 +148,11 @@ export const openClocks = reporting(async ({ image, changed } = {}) => {
   ];
   showMeasure();
   await Promise.all([showCorrections(), showPicture()]);
-  const dialog = openDialog("Camera clocks", content, { action: "Correct", cancel: "Done", submit });
+  const dialog = openDialog("Camera clocks", content, {
+    action: "Correct",
+    cancel: "Done",
+    submit,
+  });
   how.addEventListener("change", showMeasure);
   folder.addEventListener(
     "change",

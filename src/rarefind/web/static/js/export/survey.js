@@ -147,7 +147,20 @@ export async function openSurvey(wanted, done) {
     h(
       ".deployments",
       {},
-      h("table", {}, h("thead", {}, h("tr", {}, headings.map((each) => h("th", {}, each)))), rows),
+      h(
+        "table",
+        {},
+        h(
+          "thead",
+          {},
+          h(
+            "tr",
+            {},
+            headings.map((each) => h("th", {}, each)),
+          ),
+        ),
+        rows,
+      ),
     ),
     choice("Where a date is empty, take that of the station's first or last picture", {
       name: "dates_from_pictures",

@@ -15,7 +15,14 @@ import { markSeen, showNewTab } from "../search/news.js";
 import { outbox } from "../search/outbox.js";
 import { Panel } from "../search/panel.js";
 import { carryFilters } from "../search/start.js";
-import { VIEWS, canRejectRest, emptyView, isStacked, showTabCounts, tabs } from "../search/views.js";
+import {
+  VIEWS,
+  canRejectRest,
+  emptyView,
+  isStacked,
+  showTabCounts,
+  tabs,
+} from "../search/views.js";
 import { preference } from "../session.js";
 import { button } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";

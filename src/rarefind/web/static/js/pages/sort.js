@@ -24,7 +24,8 @@ const WORDS = {
   start: "Move what is wrong with a class's key, then confirm the screen",
 };
 
-export const sortPage = async ({ key }, signal) => new SortPage(await get(sortingPath(key)), signal);
+export const sortPage = async ({ key }, signal) =>
+  new SortPage(await get(sortingPath(key)), signal);
 
 class SortPage {
   #sorting;
@@ -43,8 +44,7 @@ class SortPage {
     [this.#sorting, this.#answers] = [sorting, new Answers(sorting.key)];
     document.title = `${sorting.name} · rarefind`;
     const filters = () => this.#gallery.filters;
-    const open = (view) =>
-      view === this.#view ? this.#update() : go({ ...currentRoute(), view });
+    const open = (view) => (view === this.#view ? this.#update() : go({ ...currentRoute(), view }));
     this.actions = {
       undo: () => this.#undo(),
       update: () => this.#update(),
@@ -175,7 +175,9 @@ class SortPage {
   #rest() {
     const { tiles, isReplacing } = this.#gallery.grid;
     const isOpen = ({ frames }) => frames.some((id) => !this.#answers.given.has(id));
-    return isReplacing ? [] : tiles.filter((tile) => tile.wasSeen && !tile.image.mark && isOpen(tile));
+    return isReplacing
+      ? []
+      : tiles.filter((tile) => tile.wasSeen && !tile.image.mark && isOpen(tile));
   }
 
   #confirm() {

@@ -57,7 +57,11 @@ export function tabs(current) {
     const link = { href: href({ ...currentRoute(), view }), title: `${about} (${index + 1})` };
     return h(
       "a.tab",
-      { ...link, "aria-current": view === current && "page", hidden: ["audit", "new"].includes(view) && view !== current },
+      {
+        ...link,
+        "aria-current": view === current && "page",
+        hidden: ["audit", "new"].includes(view) && view !== current,
+      },
       label,
       h("span.count", { "data-view": view }),
     );

@@ -153,7 +153,11 @@ export function exportSorting({ key, name }, filters) {
     async submit(form, signal) {
       await outbox.settle();
       const [format, unsorted] = [form.get("format"), form.get("which") === "unsorted"];
-      const { plan, count } = await post(sortingPath(key, "/export"), { format, unsorted, filters });
+      const { plan, count } = await post(sortingPath(key, "/export"), {
+        format,
+        unsorted,
+        filters,
+      });
       if (!count) throw new Error("There is nothing to export.");
       if (isFolder(format)) return (askForFolder(plan, () => dialog.close()), false);
       await download(url(`/exports/${plan}`), signal);

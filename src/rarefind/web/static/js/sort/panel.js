@@ -69,6 +69,10 @@ export class ClassPanel {
         each.key &&
           iconButton(`Change ${each.name}`, () => this.#change(each), { symbol: "rename" }),
       );
-    fill(this.#list, h("div", {}, link("teach", h("span.name", {}, "Most useful"))), counts.map(row));
+    fill(
+      this.#list,
+      h("div", {}, link("teach", h("span.name", {}, "Most useful"))),
+      counts.map(row),
+    );
   }
 }
