@@ -1,6 +1,6 @@
 """Whether `matches`, `remaining`, the probabilities and `doubted` can be believed after 50 marks.
 
-    python -m benchmarks.feedback.stopping [DATA] [--picture docs/images/reliability.png]
+    python -m benchmarks.feedback.stopping [DATA] [--picture reliability.png]
 
 Marks are made as in the `marks` benchmark, and every figure is about the images left unmarked.
 An absent concept is a text of one set, searched for in the other, with 20 no marks.
