@@ -78,7 +78,7 @@ class Sorting:
 
     def merge(self, classes: str | Iterable[str], into: str) -> None:
         """Give one class the images of others, which are then deleted, but can be restored."""
-        store, time = self._store, now()
+        store, author, time = self._store, getpass.getuser(), now()
         with store.database.writing():
             target = self._class(into).key
             parts = {self._class(name).key for name in as_list(classes)} - {target}
@@ -90,7 +90,7 @@ class Sorting:
                 # A no to one half says nothing of the whole.
                 unsure = {row for row, relevant in standing.items() if not relevant}
                 unsure -= {mark.image for mark in marks} | {*self._sorted().ranking.named.tolist()}
-                cleared = (Mark(target, row, None, getpass.getuser(), time) for row in unsure)
+                cleared = (Mark(target, row, None, author, time) for row in unsure)
                 store.marks.append([*(mark._replace(search=target) for mark in moved), *cleared])
                 standing |= dict.fromkeys(yes, True)
             for part in parts:

@@ -33,6 +33,18 @@ def highest(values: NDArray[np.floating] | Rows, count: int) -> Rows:
     return best_first
 
 
+def logistic(log_odds: np.ndarray | float) -> np.ndarray:
+    """By way of tanh, which cannot overflow. SciPy's own would be slow to import."""
+    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Along the last axis."""
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    shares: np.ndarray = odds / odds.sum(axis=-1, keepdims=True)
+    return shares
+
+
 def balanced_places(relevant: Mask, count: int) -> Rows:
     """At most `count` of some answers, evenly spread. The rarer answer is the last to lose any."""
     if len(relevant) <= count:

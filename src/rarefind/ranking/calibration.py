@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rarefind.common.arrays import Doubles, Floats
+from rarefind.common.arrays import Doubles, Floats, logistic, softmax
 from rarefind.ranking.evidence import Evidence
 
 Prior = Mapping[str, Mapping[str, float]]
@@ -52,7 +52,7 @@ _LOG_MIDPOINTS, _LOG_SLOPES = (
 def _curves() -> Doubles:
     """(n_curves, n_bins): logistic in log(score + 0.2), and 0 at a score of 0."""
     heights = np.log((SCORES + 0.2) / (np.exp(_LOG_MIDPOINTS)[:, None] + 0.2))
-    curves = 1 / (1 + np.exp(-1.44 * np.exp(_LOG_SLOPES)[:, None] * heights))
+    curves = logistic(1.44 * np.exp(_LOG_SLOPES)[:, None] * heights)
     # The many images that score near 0 must add nothing, however large the collection.
     faded: Doubles = curves * np.clip(SCORES / 0.1, 0, 1) ** 3
     return faded
@@ -89,9 +89,7 @@ def curve_posterior(
     log_odds = (
         likelihoods - ((midpoint / MIDPOINT_DEVIATION) ** 2 + (slope / SLOPE_DEVIATION) ** 2) / 2
     )
-    odds = np.exp(log_odds - log_odds.max(axis=-1, keepdims=True))
-    posterior: Doubles = odds / odds.sum(axis=-1, keepdims=True)
-    return posterior
+    return softmax(log_odds)
 
 
 class Calibration:

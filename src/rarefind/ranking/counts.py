@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from rarefind.common.arrays import Doubles, Floats, Rows
+from rarefind.common.arrays import Doubles, Floats, Rows, logistic, softmax
 from rarefind.ranking.audit import NO_AUDIT, AuditAnswers
 from rarefind.ranking.calibration import CURVES, EDGES, Calibration, Prior, binned, expected
 from rarefind.ranking.evidence import Evidence
@@ -208,7 +208,7 @@ class Counts:
         shares = (np.arange(SCENARIOS) + 0.5) / SCENARIOS
         is_there = np.ones(SCENARIOS, bool)
         if not self._evidence.has_find:
-            absence = 1 / (1 + np.exp(-expected(COUNT_PRIOR["log odds of absence"], signs)))
+            absence = logistic(expected(COUNT_PRIOR["log odds of absence"], signs))
             is_there, shares = (
                 shares > absence,
                 np.abs(shares - absence) / max(absence, 1 - absence),
@@ -245,12 +245,10 @@ class Counts:
         )
         chances = self._match_chances(*scenarios)[:, -1 - from_top].clip(1e-6, 0.99)
         likelihoods = np.log(np.where(relevant, chances, 1 - chances)) @ weights
-        odds = np.exp(likelihoods - likelihoods.max())
-        while odds.sum() ** 2 < FEWEST_SCENARIOS * (odds @ odds):
+        while FEWEST_SCENARIOS * ((odds := softmax(likelihoods)) @ odds) > 1:
             likelihoods *= 0.8
-            odds = np.exp(likelihoods - likelihoods.max())
         shares = (np.arange(SCENARIOS) + 0.5) / SCENARIOS
-        kept = np.searchsorted(odds.cumsum(), shares * odds.sum())
+        kept = np.searchsorted(odds.cumsum(), shares)
         totals, *shapes = (each[kept] for each in scenarios)
         errors = np.random.default_rng(2).logistic(size=SCENARIOS)
         factors = np.exp(MISFIT * self._vagueness * errors)

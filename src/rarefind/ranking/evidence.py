@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from rarefind.common.arrays import Doubles, Floats, Mask
+from rarefind.estimators.feedback.views import VARIED_SPREAD
 from rarefind.estimators.kernel import unit_rows
 
 COPY = 0.9
 """Centred vectors with a higher cosine are copies, or frames of one still scene."""
 RARE_QUARTILE = 0.05
 """A rare concept's lower quartile of scores is seldom further below 0 than this."""
-STOCK_SPREAD = 0.3
 SAME_SPREAD = 0.15
 """Below it the encoder sees one thing in every picture, as on a production line."""
 _BLOCK = 256
@@ -68,7 +68,7 @@ class Evidence:
             "no find": float(not self.has_find),
             "clarity": (weights @ scores.clip(0, 1.2) + 1) / (self.finds + 2) - 0.5,
             "novelty": self.novelty,
-            "variety": self.has_find * np.log(np.clip(self.spread / STOCK_SPREAD, 0.25, 1.5)),
+            "variety": self.has_find * np.log(np.clip(self.spread / VARIED_SPREAD, 0.25, 1.5)),
             "sameness": np.clip(np.log(SAME_SPREAD / max(self.spread, 1e-6)), 0, 0.6),
             "commonness": min(-self.floor, 0.4),
             "labels": weights @ self.is_label[self.relevant] / (self.finds + 1),

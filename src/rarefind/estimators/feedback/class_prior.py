@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rarefind.common.arrays import Floats, Mask
+from rarefind.common.arrays import Floats, Mask, logistic, softmax
 from rarefind.estimators.feedback.model import Model, text_deviations
 from rarefind.estimators.feedback.views import WHOLE, ByView, Points, Spaces, Views
 from rarefind.estimators.kernel import reciprocal, unit_rows
@@ -106,6 +106,5 @@ class ClassPrior:
 
 def _shares(logits: Floats, heights: Floats) -> Floats:
     """The softmax, times the chance that any text fits."""
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    shares: Floats = odds * ((1 + np.tanh(FIT_SHARPNESS * heights)) / 2 / odds.sum(axis=1))[:, None]
+    shares: Floats = softmax(logits) * logistic(2 * FIT_SHARPNESS * heights)[:, None]
     return shares

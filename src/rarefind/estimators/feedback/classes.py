@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rarefind.common.arrays import Doubles, Floats, Mask, Rows
+from rarefind.common.arrays import Doubles, Floats, Mask, Rows, logistic
 from rarefind.estimators.feedback.class_prior import ClassPrior
 from rarefind.estimators.feedback.solving import Solution, links_between, solve
 from rarefind.estimators.feedback.views import VARIED_SPREAD, Points, Spaces
@@ -39,8 +39,7 @@ class Guesses(NamedTuple):
     @property
     def sureness(self) -> Doubles:
         """The chance that each guess is right."""
-        chances: Doubles = (1 + np.tanh(self.signs @ [*SURENESS.values()] / 2)) / 2
-        return chances
+        return logistic(self.signs @ [*SURENESS.values()])
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rarefind.common.arrays import Doubles, Floats, Mask
+from rarefind.common.arrays import Doubles, Floats, Mask, logistic
 from rarefind.estimators.feedback.views import SURVEY_SHARE, Comparison, Points, Spaces
 
 SAME_SCENE = 0.5
@@ -69,7 +69,7 @@ def change_trust(spaces: Spaces, motion_of_finds: Floats) -> float:
     odds = CHANGE_ODDS * min(spaces.fixed_share / SURVEY_SHARE, 1) ** 2
     frames = np.maximum(motion_of_finds[motion_of_finds < 1], LEAST_MOTION)
     log_odds = np.log(odds + 1e-9) + np.log(frames / max(spaces.mean_motion, LEAST_MOTION)).sum()
-    return float(1 + np.tanh(log_odds / 2)) / 2
+    return float(logistic(log_odds))
 
 
 def with_motion(scores: Floats, motions: Floats, trust: float) -> Floats:
