@@ -8,6 +8,8 @@ import pytest
 
 from benchmarks.web.crowd import crowd
 from rarefind import Collection
+from rarefind.web.background import Job
+from rarefind.web.served import ServedCollection
 from rarefind.web.server import listen
 from tests.systems import WINDOWS, press_ctrl_c
 from tests.web.helpers import RAREFIND, started, wait_until
@@ -70,3 +72,14 @@ def test_twenty_clients_lose_no_mark(tmp_path):
     outcome, lost = crowd(photos.path, clients=20, seconds=2)
     assert (set(outcome.statuses), lost) == ({200}, 0)
     assert len({name for *_, name in outcome.acknowledged}) > 1
+
+
+def test_a_failure_is_shown_only_once_the_job_can_be_tried_again(photos, tmp_path, monkeypatch):
+    while_ending = []
+    with ServedCollection(photos.path) as served:
+        job = Job(served, "index")
+        monkeypatch.setattr(served, "catch_up", lambda: while_ending.append(job.state))
+        job.start(folders=[str(tmp_path / "absent")])
+        wait_until(lambda: not job.state.running)
+    assert "absent" in job.state.error
+    assert [(state.running, state.error) for state in while_ending] == [(True, None)]

@@ -84,18 +84,21 @@ class Job:
 
     def _follow(self, child: subprocess.Popen[str]) -> None:
         began, done_then, has_rested = time.monotonic(), 0, False
-        state = JobState(running=True)
+        state, error = JobState(running=True), None
         with child:
             for line in child.stdout or ():
                 if not line.startswith('{"'):  # Something that a library printed.
                     continue
-                if "report" in (news := json.loads(line)):
+                if "error" in (news := json.loads(line)):
+                    error = news["error"]  # Shown once the child has ended, and can be restarted.
+                    continue
+                if "report" in news:
                     news["report"] = ImportReport(**news["report"])
                 before, state = state, replace(state, **news)
                 if not state.running:
                     if not has_rested:  # Later runs are many, and requests catch up at their pace.
                         self._photos.catch_up()
-                    state, has_rested = JobState(error=state.error), True
+                    state, has_rested = JobState(), True
                 # The pace counts from a stage's first results, after the model has loaded.
                 if state.stage != before.stage or not before.done:
                     began, done_then = time.monotonic(), state.done
@@ -103,7 +106,6 @@ class Job:
                 left = (state.total - state.done) / pace if state.total and pace > 0 else None
                 self._show(child, replace(state, seconds_left=left))
             status = child.wait()
-        error = state.error
         if status and not error and child is self._child:
             error = f"The work stopped unexpectedly, with exit status {status}."
         if error:
