@@ -100,3 +100,15 @@ def test_pictures_that_came_with_vectors_keep_their_folders_apart(tmp_path):
     store.files.record([FileRecord("/x/1.jpg", None, 1)])
     assert ImageFinder(store, tmp_path).rows(["site3/CAM/1.jpg"]) == [None]
     assert ImageFinder(store, tmp_path).rows(["1.jpg", "site1/CAM/1.jpg"]) == [1, 0]
+
+
+def test_a_name_is_found_among_many_folders_without_listing_them(tmp_path, monkeypatch):
+    store, count = Store(tmp_path, create=True), 60
+    store.images.add([ImageRecord(f"id{i}") for i in range(count)], np.ones((count, 2), np.float16))
+    paths = [SURVEY / f"site{i}/DCIM/{i % 59}.jpg" for i in range(count)]
+    store.files.record([FileRecord(str(path), None, row) for row, path in enumerate(paths)])
+    finder = ImageFinder(store, tmp_path)
+    assert finder.rows(["0.jpg"]) == [None]
+    assert "could be" in finder.ambiguous["0.jpg"]
+    monkeypatch.delattr(type(store.files), "in_directory")
+    assert finder.rows(["7.jpg"]) == finder.rows(["DCIM/7.jpg"]) == [7]

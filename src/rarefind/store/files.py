@@ -23,6 +23,7 @@ _COLUMNS = "directory, name, size, modified, changed, {}, {}, missing, companion
 _WITH_IMAGES = "images JOIN files ON files.image = coalesce(first, row)"
 _IN_FOLDER = "directory >= ? AND directory < ?"
 _NAMES_AT_ONCE = 512
+_FEW_DIRECTORIES = 50
 
 
 class FileRecord(NamedTuple):
@@ -122,6 +123,16 @@ class Files:
     def images_at(self, paths: Iterable[str]) -> list[int | None]:
         sql = f"SELECT image FROM files WHERE {_AT_PATH}"
         return self._database.values_of(sql, map(_split, paths))
+
+    def images_named(self, name: str, directories: set[str]) -> set[int]:
+        """Cameras reuse names, so a few directories are quicker to try than a name's files."""
+        if len(directories) <= _FEW_DIRECTORIES:
+            images = self.images_at(directory + name for directory in directories)
+        else:
+            sql = "SELECT directory, image FROM files WHERE name = ?"
+            named = self._database.rows(sql, fsencode(name))
+            images = [image for directory, image in named if fsdecode(directory) in directories]
+        return {image for image in images if image is not None}
 
     def of_images(self, rows: RowsLike) -> list[FileRecord]:
         """The files of these images, best first. Each names the image that was asked for."""

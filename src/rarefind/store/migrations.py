@@ -202,6 +202,7 @@ UPDATE files SET size = NULL WHERE image IS NULL;
 
 -- A companion is a RAW file that holds the same shot as the JPEG beside it.
 ALTER TABLE files ADD COLUMN companion INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX files_by_name ON files (name);
 
 -- XMP sidecars with any time taken that they give, and the images' own times that those replace.
 CREATE TABLE sidecars (

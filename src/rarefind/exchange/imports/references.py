@@ -139,10 +139,9 @@ class ImageFinder:
         return found
 
     def _look_up(self, wanted: list[tuple[str, str]], directories: list[str]) -> dict[str, int]:
-        found = {}
+        found, among = {}, set(directories)
         for reference, name in wanted:
-            rows = self._store.files.images_at(directory + name for directory in directories)
-            if len(images := {row for row in rows if row is not None}) == 1:
+            if len(images := self._store.files.images_named(name, among)) == 1:
                 found[reference] = images.pop()
         return found
 
