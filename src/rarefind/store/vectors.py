@@ -4,7 +4,9 @@ The catalog says how many rows count. Bytes past that are an interrupted write, 
 write covers them.
 """
 
+import mmap
 import os
+import sys
 import weakref
 import zlib
 from collections.abc import Iterator
@@ -21,6 +23,8 @@ from rarefind.store.disk import sync_directory
 
 SHARD_ROWS = 1 << 20
 STORED_TYPE = np.dtype("<f2")
+_SCATTERED = 32
+"""Rows that lie this far apart on average gain nothing from reading ahead."""
 
 _mapped: weakref.WeakValueDictionary[int, Vectors] = weakref.WeakValueDictionary()
 
@@ -74,14 +78,16 @@ class Vectors:
                 return self._shards[shard][offset : offset + stop - start]
             rows = np.arange(start, stop, step)
         rows = np.asarray(rows, dtype=np.int64)
-        if len(self._shards) == 1:
-            taken: NDArray[np.float16] = self._shards[0].take(rows, axis=0)
+        is_scattered = rows.size and np.ptp(rows) > _SCATTERED * rows.size
+        mapped = self._scattered_shards if is_scattered else self._shards
+        if len(mapped) == 1:
+            taken: NDArray[np.float16] = mapped[0].take(rows, axis=0)
             return taken
         shards, offsets = np.divmod(rows, SHARD_ROWS)
         gathered = np.empty((*rows.shape, self.shape[1]), STORED_TYPE)
         for shard in np.unique(shards):
             inside = shards == shard
-            gathered[inside] = self._shards[shard].take(offsets[inside], axis=0)
+            gathered[inside] = mapped[shard].take(offsets[inside], axis=0)
         return gathered
 
     def write(self, start: int, stored: NDArray[np.float16]) -> None:
@@ -125,19 +131,31 @@ class Vectors:
 
     @cached_property
     def _shards(self) -> list[NDArray[np.float16]]:
+        return self._map(read_ahead=True)
+
+    @cached_property
+    def _scattered_shards(self) -> list[NDArray[np.float16]]:
+        """Or on a cold disk, each row would bring in a hundred others."""
+        return self._map(read_ahead=False)
+
+    def _map(self, *, read_ahead: bool) -> list[NDArray[np.float16]]:
         self.require_whole()
-        _mapped[id(self)] = self
-        return [
-            np.asarray(np.memmap(path, STORED_TYPE, "r", shape=(rows, self.shape[1])))
-            for path, rows in self._extents()
-        ]
+        _mapped[id(self)], shards = self, []
+        for path, rows in self._extents():
+            with path.open("rb") as file:
+                mapping = mmap.mmap(file.fileno(), rows * self._row_bytes, access=mmap.ACCESS_READ)
+            if sys.platform != "win32" and not read_ahead:
+                mapping.madvise(mmap.MADV_RANDOM)
+            shards.append(np.frombuffer(mapping, STORED_TYPE).reshape(rows, -1))
+        return shards
 
 
 def unmap_vectors(collection: Path) -> None:
     """Windows cannot move or delete a mapped file. Vectors that are read again map it again."""
     for reference in _mapped.valuerefs():
         if (vectors := reference()) is not None and vectors.folder.is_relative_to(collection):
-            vars(vectors).pop("_shards", None)
+            for mappings in "_shards", "_scattered_shards":
+                vars(vectors).pop(mappings, None)
 
 
 def view_vectors(database: Database, view: str, dimensions: int) -> Vectors:
