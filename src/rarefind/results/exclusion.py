@@ -15,7 +15,6 @@ from rarefind.store import SearchRecord
 
 DOUBT = 0.02
 """An image is left out from this chance of showing the concept."""
-_HITS_AT_ONCE = 5000
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def exclude(
     if not 0 < doubt <= 1:
         raise InvalidInputError(f"The doubt is a chance above 0 and up to 1, not {doubt}.")
     concepts = [searcher.results(search, {}) for search in searches]
-    files = _files(searcher) if concepts else np.empty(0, np.int64)
+    files = searcher.store.images.first_rows(len(allowed) if concepts else 0)
     reasons = [_reasons(results, files, doubt) for results in concepts]
     excluded = np.zeros_like(allowed)
     for *_, everything in reasons:
@@ -60,15 +59,6 @@ def exclude(
         remaining = results.among(kept).remaining()
         reports.append(LeftOut(concept_name(results), matches, doubtful, related, remaining))
     return Exclusion(kept, np.flatnonzero(excluded), reports)
-
-
-def _files(searcher: Searcher) -> Rows:
-    """For each row, the first of the rows that are in the same file."""
-    present, firsts = searcher.snapshot.present_rows, dict[str | int, int]()
-    files = np.arange(len(searcher.snapshot.present))
-    paths = zip(present.tolist(), searcher.store.files.paths(present), strict=True)
-    files[present] = [firsts.setdefault(path or row, row) for row, path in paths]
-    return files
 
 
 def _reasons(results: Results, files: Rows, doubt: float) -> tuple[Mask, Mask, Mask]:
@@ -86,15 +76,8 @@ def _reasons(results: Results, files: Rows, doubt: float) -> tuple[Mask, Mask, M
     return matches, suspects, np.isin(files, files[in_events]) & present
 
 
-def _doubtful(results: Results, doubt: float) -> list[int]:
+def _doubtful(results: Results, doubt: float) -> Rows:
     """Every image is scored: a search's shortlist may pass over one that is not near the top."""
     rows = np.setdiff1d(np.flatnonzero(results.allowed), results.ranking.marks.rows)
-    ranked = results.ranking.unmarked.scores.of(rows).ranked()
-    found: list[int] = []
-    for start in range(0, len(ranked), _HITS_AT_ONCE):
-        part = ranked[start : start + _HITS_AT_ONCE]
-        is_doubtful = np.array([hit.probability >= doubt for hit in results.hits(part)])
-        found += part.rows[is_doubtful].tolist()
-        if not is_doubtful.any():
-            break
-    return found
+    ranking = results.ranking
+    return rows[ranking.calibration.probabilities(ranking.unmarked.scores.of(rows).scores) >= doubt]

@@ -250,6 +250,11 @@ class Images:
         sql = "SELECT row FROM images WHERE first IN (SELECT value FROM json_each(?))"
         return np.union1d(np.asarray(rows, np.int64), self._database.integers(sql, as_json(rows)))
 
+    def first_rows(self, count: int) -> Rows:
+        """For each of the first `count` rows, that of the first image of its file."""
+        sql = "SELECT coalesce(first, row) FROM images WHERE row < ? ORDER BY row"
+        return self._database.integers(sql, count)
+
     def revise(self, row: int, record: ImageRecord) -> None:
         """Replace what an earlier release read from an image's file."""
         columns = ", ".join(f"{name} = ?" for name in ImageRecord._fields[1:])
