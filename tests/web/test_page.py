@@ -5,12 +5,14 @@ import io
 import re
 import zipfile
 
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 from tests.web.helpers import (
     button,
     drag,
+    hold_next,
     press,
     ranked,
     saved,
@@ -146,13 +148,18 @@ def test_scrolling_adds_new_pictures_in_their_own_proportions(grocery, visit):
     longer = tile_ids(page)
     assert longer[: len(first)] == first
     assert len(set(longer)) == len(longer)
-    errors = page.locator(".tile:has(img.loaded)").evaluate_all(
+    page.locator(".tile img.loaded").nth(20).wait_for(state="attached")
+    shapes = page.locator(".tile:has(img.loaded)").evaluate_all(
         """tiles => tiles.map(tile => {
-            const { naturalWidth, naturalHeight } = tile.querySelector("img");
-            return tile.offsetWidth / tile.offsetHeight - naturalWidth / naturalHeight;
+            const image = tile.querySelector("img"), shape = of => of.offsetWidth / of.offsetHeight;
+            return [shape(tile), shape(image), image.naturalWidth / image.naturalHeight];
         })"""
     )
-    assert max(map(abs, errors)) < 0.02
+    for frame, shown, true in shapes:
+        assert shown == pytest.approx(true, abs=0.02)
+        # A picture that comes too late to be measured lies inside a frame of 4:3.
+        assert min(abs(frame - true), abs(frame - 4 / 3)) < 0.02
+    assert any(abs(frame - 4 / 3) > 0.1 for frame, *_ in shapes)
 
 
 def test_the_cutoff_can_be_dragged_and_a_slip_is_doubted(grocery, visit):
@@ -175,14 +182,14 @@ def test_the_cutoff_can_be_dragged_and_a_slip_is_doubted(grocery, visit):
 
 
 def test_results_that_arrive_late_do_not_turn_typing_into_marks(grocery, visit):
-    page, held = visit(grocery), []
-    page.route("**/results?*", lambda route: held.append(route))
+    page = visit(grocery)
+    release = hold_next(page, "**/results?*")
     box = page.get_by_role("searchbox", name="Search")
     box.fill("a lime")
     with page.expect_request("**/results?*"):
         page.keyboard.press("Enter")
     page.keyboard.type("/any ")
-    held[0].continue_()
+    release()
     page.locator(".tile .answers").first.wait_for()
     page.keyboard.type("onion")
     expect(box).to_have_value("any onion")

@@ -43,7 +43,7 @@ def boxes_of(survey, search):
 @pytest.mark.parametrize("is_outage", [False, True])
 def test_the_rest_are_no_leaves_a_colleagues_fresh_yes(survey, search, page, is_outage):
     finds = ranked(page)[1:4]
-    stop_following(page, survey)
+    stop_following(page)
     wait_until(lambda: int(page.locator(".rest .count").text_content()) > 5)
     if is_outage:
         fail_requests(page, "**/marks?*", "POST")
@@ -62,11 +62,12 @@ def test_the_rest_are_no_leaves_a_colleagues_fresh_yes(survey, search, page, is_
 
 def test_an_unseen_answer_is_replaced_only_knowingly(survey, search, ids, page):
     image = ids["south4"]
-    stop_following(page, survey)
+    stop_following(page)
     search.mark(yes=image, by="Bo")
     click(page, image, "No")
     expect(tile(page, image)).to_contain_text("Bo")
     assert survey.answers(search.key) == {image: (True, "Bo")}
+    page.unroute("**/marks?*")
     page.reload()
     button(page, "Compare").click()
     button(page, "Use mine").click()
@@ -84,7 +85,7 @@ def test_undo_survives_a_reload_and_leaves_a_correction(survey, search, ids, pag
     saved(page)
     page.reload()
     ranked(page)
-    stop_following(page, survey)
+    stop_following(page)
     search.mark(yes=first, by="Bo")
     press(page, "uu")
     expect(page.get_by_text("Undo left 1 picture as Bo has answered since")).to_be_visible()

@@ -15,6 +15,7 @@ from tests.web.helpers import (
     drag,
     exported_rows,
     fail_requests,
+    hold_next,
     open_viewer,
     press,
     ranked,
@@ -71,7 +72,7 @@ def test_a_partial_export_and_an_offline_folder_are_reported(serve, photos, fold
 
 
 def test_export_says_that_the_server_is_away_and_cancel_ends_it(survey, search, ids, visit):
-    page, downloads, held = visit(survey, f"search/{search.key}", expected="ERR_FAILED"), [], []
+    page, downloads = visit(survey, f"search/{search.key}", expected="ERR_FAILED"), []
     page.on("download", lambda download: downloads.append(download.suggested_filename))
     fail_requests(page, "**/marks?*", "POST")
     click(page, ids["south4"], "Yes")
@@ -79,12 +80,12 @@ def test_export_says_that_the_server_is_away_and_cancel_ends_it(survey, search, 
     expect(page.get_by_text("not saved yet. The server does not answer")).to_be_visible()
     page.unroute("**/marks?*")
     saved(page)
-    page.route("**/exports?*", lambda route: held.append(route), times=1)
+    release = hold_next(page, "**/exports?*")
     with page.expect_request("**/exports?*"):
         button(page, "Download").click()
     expect(page.get_by_text("Waiting for the server")).to_be_visible()
     button(page, "Cancel").click()
-    held[0].continue_()
+    release()
     press(page, "e")
     page.get_by_label("Parquet").check()
     with page.expect_download():
