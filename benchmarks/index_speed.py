@@ -5,6 +5,7 @@
 The peers are as strong as we could make them. Both decode JPEGs at reduced scale in threads,
 and neither hashes or stores anything. ONNX Runtime runs rarefind's own float32 graph, one
 picture a core. All three are warmed up first, and then take turns; the best round counts.
+With `--gpu`, rarefind and transformers both run on it in half precision.
 
     python -m benchmarks.index_speed [DATA] --beside OTHER/src [--only traps]
 
@@ -33,10 +34,11 @@ from rarefind.encoders.base import usable_cores
 from rarefind.encoders.checkpoint import Checkpoint, find_checkpoint
 from rarefind.encoders.families import colour_statistics, shape_of
 from rarefind.encoders.onnx_pictures import float32_tower
+from rarefind.encoders.torch_model import find_gpu
 
 REPOSITORIES = {"siglip2": "google/siglip2-base-patch16-224", "dinov2": "facebook/dinov2-small"}
 SIZE = (224, 224)
-TORCH_BATCH = 8
+TORCH_BATCH, GPU_BATCH = 8, 64
 WARM_UP = 12
 FULL_SIZE = (3264, 2448)
 
@@ -50,25 +52,27 @@ def pixels(path: Path) -> np.ndarray:
     return np.asarray(upright.resize(SIZE, Image.Resampling.BILINEAR))
 
 
-def pytorch_peer(checkpoint: Checkpoint) -> Indexer:
+def pytorch_peer(checkpoint: Checkpoint, gpu: str | None) -> Indexer:
     import torch
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     model = transformers.AutoModel.from_pretrained(checkpoint.folder)
-    tower = getattr(model, "vision_model", model)
-    mean, deviation = colour_statistics(checkpoint)
+    tower = getattr(model, "vision_model", model).to(gpu, torch.half if gpu else torch.float)
+    mean, deviation = (torch.as_tensor(each, device=gpu) for each in colour_statistics(checkpoint))
+    size = GPU_BATCH if gpu else TORCH_BATCH
 
     def prepare(paths: list[Path]) -> torch.Tensor:
-        batch = (np.stack([pixels(path) for path in paths]) - mean) / deviation
-        return torch.from_numpy(batch).permute(0, 3, 1, 2)
+        batch = torch.as_tensor(np.stack([pixels(path) for path in paths]), device=gpu)
+        return ((batch - mean) / deviation).permute(0, 3, 1, 2)
 
     def index(folder: Path) -> int:
         paths = sorted(folder.iterdir())
-        batches = [paths[i : i + TORCH_BATCH] for i in range(0, len(paths), TORCH_BATCH)]
+        batches = [paths[i : i + size] for i in range(0, len(paths), size)]
         with ThreadPoolExecutor(usable_cores()) as pool, torch.inference_mode():
-            return sum(len(tower(batch).pooler_output) for batch in pool.map(prepare, batches))
+            outputs = (tower(batch).pooler_output for batch in pool.map(prepare, batches))
+            return sum(len(each.cpu()) for each in outputs)
 
     return index
 
@@ -163,7 +167,8 @@ def compare_releases(arguments: argparse.Namespace) -> None:
         )
 
 
-def race(name: str, write: Callable[[int, Path], object], pictures: int, rounds: int) -> None:
+def race(arguments: argparse.Namespace, write: Callable[[int, Path], object]) -> None:
+    name, gpu = arguments.encoder, find_gpu() if arguments.gpu else None
     checkpoint = find_checkpoint(REPOSITORIES[name], load_encoder(name).identity.revision)
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -171,12 +176,13 @@ def race(name: str, write: Callable[[int, Path], object], pictures: int, rounds:
     ):
         indexers = {
             "rarefind": lambda folder: collection.index(folder).added,
-            "ONNX Runtime": onnx_peer(checkpoint),
-            "transformers": pytorch_peer(checkpoint),
+            "transformers": pytorch_peer(checkpoint, gpu),
         }
+        if not gpu:
+            indexers["ONNX Runtime"] = onnx_peer(checkpoint)
         rates: dict[str, list[float]] = {indexer: [] for indexer in indexers}
         first = 0
-        for count in [WARM_UP] + [pictures] * rounds:
+        for count in [WARM_UP] + [arguments.pictures] * arguments.rounds:
             folder = Path(scratch, f"from-{first}")
             folder.mkdir()
             for number in range(first, first + count):
@@ -202,16 +208,19 @@ def main() -> None:
     parser.add_argument("--only", help="one kind of file, as the output names it")
     parser.add_argument("--pictures", type=int, default=120, help="in each round")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--gpu", action="store_true")
     arguments = parser.parse_args()
+    if arguments.gpu and not find_gpu():
+        parser.error("PyTorch finds no GPU")
     if arguments.data is None:
         parser.error("name the data folder, or set RAREFIND_DATA")
-    os.environ["RAREFIND_RUNTIME"] = "onnx"  # the peers get no GPU either
+    os.environ["RAREFIND_RUNTIME"] = "auto" if arguments.gpu else "onnx"
     if arguments.beside:
         compare_releases(arguments)
         return
     for kind in [arguments.only] if arguments.only else kinds:
         print(f"{arguments.encoder}, {kind} JPEGs, {usable_cores()} cores")
-        race(arguments.encoder, kinds[kind](arguments.data), arguments.pictures, arguments.rounds)
+        race(arguments, kinds[kind](arguments.data))
 
 
 if __name__ == "__main__":
