@@ -33,10 +33,14 @@ def blends(data: Labelled, count: int) -> Iterator[tuple[range, np.ndarray]]:
 
 
 def _add_views(photos: Collection, rows: range, vectors: np.ndarray) -> None:
-    """The whole vector stands in for its close-up, and in another order for its texture."""
-    for shift, (view, details) in enumerate({TEXTURE: (), CLOSE_UP: ((0, 0, 1, 1), 9, 0)}.items()):
-        records = [ViewRecord(row, *details) for row in rows]
-        photos._store.views.add(view, records, np.roll(vectors, 1 - shift, 1).astype(np.float16))
+    """The whole vector stands in for its close-up, and in another order for its texture.
+
+    As in a survey, little has changed in seven frames of ten.
+    """
+    stored = vectors.astype(np.float16)
+    photos._store.views.add(TEXTURE, [*map(ViewRecord, rows)], np.roll(stored, 1, 1))
+    close_ups = [ViewRecord(row, (0, 0, 1, 1), 9 if row % 10 < 3 else 1, 0) for row in rows]
+    photos._store.views.add(CLOSE_UP, close_ups, stored)
 
 
 def open_blends(

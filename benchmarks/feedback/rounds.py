@@ -3,6 +3,7 @@
     python -m benchmarks.feedback.rounds [DATA] --work FOLDER [--images 1000000]
 
 The peer fits a balanced LinearSVC to the same marks and scans a float32 array; it stores nothing.
+With `--views` it is also timed on all three side by side. Both have their vectors in memory.
 Half of the searches start from text. Half mark what is suggested, and half mark a random mix of
 matches and others, which gives a concept many looks. `--recall` checks the top 100 against exact
 scores instead of timing, also before any mark.
@@ -75,6 +76,13 @@ def recall(search: Search) -> int:
     return int((scores[rows] >= np.partition(scores, -TOP)[-TOP]).sum())
 
 
+def read_into_file_cache(photos: Collection) -> None:
+    for path in photos.path.rglob("*.f16"):
+        with path.open("rb") as file:
+            while file.read(1 << 24):
+                pass
+
+
 def private_gigabytes() -> float:
     memory = psutil.Process().memory_info()
     return (memory.rss - getattr(memory, "shared", 0)) / 1e9
@@ -99,6 +107,8 @@ def main() -> None:
             open_blends(data, arguments.work, arguments.images, regions=True),
             {},
         )
+    for collection, _ in kinds.values():
+        read_into_file_cache(collection)
     figures = defaultdict(list)
 
     @contextmanager
@@ -130,9 +140,11 @@ def main() -> None:
     print(f"{arguments.images:,} vectors; {private_gigabytes():.2f} GB that is not file cache")
     if sessions and not arguments.no_peer:
         vectors = photos.vectors()
-        for session in sessions:
-            with timed("peer's round"):
-                peer_round(vectors, session.rows, session.truth)
+        for views in (1, 3) if arguments.views else (1,):
+            vectors = np.tile(vectors, views)  # The blends' views hold the same values.
+            for session in sessions:
+                with timed(f"peer's round on {views} x {data.vectors.shape[1]} values"):
+                    peer_round(vectors, session.rows, session.truth)
     for name, values in figures.items():
         low, median, high = np.percentile(values, [0, 50, 100])
         print(f"{name}: mean {np.mean(values):.1f}, median {median:.1f}, {low:.1f} to {high:.1f}")

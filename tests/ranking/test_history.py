@@ -157,3 +157,10 @@ def test_the_estimator_is_the_ranker_of_searches(world, filled, start):
     assert ranker.decision_function(X) == pytest.approx(search.scores(), abs=1e-3)
     assert ranker.score(X, world.labels == 3) > 0.9
     assert rows(search.top(1))[0] == ranker.decision_function(X).argmax()
+
+
+def test_earlier_rounds_and_searches_change_no_bit_of_a_score(world, filled):
+    world.answer(filled.search(like=world.example(1)), 1, 2)
+    search = world.answer(filled.search(vector=world.text(1)), 1, 4).save("thing")
+    with Collection(filled.path) as reopened:
+        assert np.array_equal(reopened.concept("thing").scores(), search.scores())

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rarefind.estimators.feedback import regression, solving
+from rarefind.estimators.feedback import solving
 from rarefind.estimators.feedback.model import Model
 from rarefind.estimators.feedback.regression import TrainingSet, regress
 from rarefind.estimators.feedback.views import WHOLE, Spaces, Views
@@ -64,13 +64,11 @@ def test_fit_pseudo_positives_and_held_out_scores(world, points, fixed_noise):
     )
 
 
-def test_no_jump_where_marks_outnumber_anchors(world, points, fixed_noise, monkeypatch):
+def test_no_jump_where_marks_outnumber_anchors(world, points, fixed_noise):
     space, everything = points
     training = TrainingSet(everything[:400], world.labels[:400] < 2)
-    monkeypatch.setattr(regression, "MOST_ANCHORS", 400)
-    exact = regress(Model.of_text(space, None), training)
-    monkeypatch.setattr(regression, "MOST_ANCHORS", 390)
-    projected = regress(Model.of_text(space, None), training)
+    exact = regress(Model.of_text(space, None), training, 400)
+    projected = regress(Model.of_text(space, None), training, 390)
     assert len(projected.model.weights) == 390
     assert projected.model.fitted(everything) == pytest.approx(
         exact.model.fitted(everything), abs=0.03

@@ -110,6 +110,19 @@ def test_the_candidate_index_follows_close_ups(collect, monkeypatch):
     assert np.count_nonzero(found < 200) > 15
 
 
+def test_still_frames_do_not_crowd_the_candidate_index(collect, monkeypatch):
+    monkeypatch.setattr(members, "MOST_VALUES_HELD", 1_000_000)
+    world = World(count=12_000, concepts=60)
+    labels = np.r_[np.zeros(9000, int), world.labels[9000:]]
+    photos = collect(close_ups := world.pictures(labels))
+    for moving in slice(9000, None), slice(0, 300):  # Only their strengths change.
+        add_view(photos, CLOSE_UP, close_ups, box=BOX, strength=0.1)
+        add_view(photos, CLOSE_UP, close_ups[moving], moving.start, box=BOX, strength=9)
+        search = photos.search(vector=world.text(0))
+        found, best = rows(search.top(20)), np.argsort(-search.scores())[:20]
+        assert set(found) == set(best) <= set(range(len(labels))[moving])
+
+
 def test_a_common_concept_is_not_whitened_away(collect):
     world = World(dimensions=256)
     labels = np.where(np.arange(1500) % 3, world.labels.clip(1), 0)

@@ -1,9 +1,13 @@
-"""The one cache in memory."""
+"""The caches in memory."""
 
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
+
+from rarefind.common.arrays import Floats
 
 
 @dataclass
@@ -36,3 +40,32 @@ class Memo:
             value: Value = compute() if entry.value is None else entry.value
             entry.value = value
         return value
+
+
+class RowMemo:
+    """Keeps the row that a function gave for each of the rows most recently put through it."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._rows: dict[bytes, Floats] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[type[RowMemo], tuple[int]]:
+        return RowMemo, (self._size,)
+
+    def get(self, rows: Floats, compute: Callable[[Floats], Floats]) -> Floats:
+        """`compute(rows)`, which is called on the new rows alone."""
+        if not 0 < len(rows) <= self._size:
+            return compute(rows)
+        keys = [row.tobytes() for row in rows]
+        with self._lock:
+            found = {key: self._rows[key] for key in keys if key in self._rows}
+        if new := {key: place for place, key in enumerate(keys) if key not in found}:
+            found.update(zip(new, map(np.copy, compute(rows[[*new.values()]])), strict=True))
+        with self._lock:
+            for key, row in found.items():
+                self._rows.pop(key, None)
+                self._rows[key] = row
+            for key in list(self._rows)[: -self._size]:
+                del self._rows[key]
+        return np.array([found[key] for key in keys])

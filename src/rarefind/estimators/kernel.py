@@ -1,13 +1,19 @@
 """The whitening and the kernel that the ranker and `KernelSubspaceClassifier` share."""
 
+from itertools import batched
+
 import numpy as np
 from numpy.typing import NDArray
 
+from rarefind.common.arrays import Floats
+from rarefind.common.threads import in_parallel
 from rarefind.estimators.moments import row_blocks
 
 SHARPNESS = 2.0
 SOFTNESS = 1.5
 NEIGHBOURS = 3
+_VALUES_IN_CACHE = 1 << 16
+_BLOCKS_IN_TASK = 16
 
 
 def reciprocal(values: np.ndarray) -> np.ndarray:
@@ -21,6 +27,23 @@ def unit_rows(X: np.ndarray) -> np.ndarray:
     lengths = np.sqrt(np.einsum("...i,...i->...", X, X))
     scaled: np.ndarray = X * reciprocal(lengths[..., None])
     return scaled
+
+
+def steady_products(few: Floats, many: Floats) -> Floats:
+    """few @ many.T, where each row comes out the same to the last bit whatever is beside it.
+
+    A matrix product rounds by a row's place, so a kept result would depend on when it was made.
+    """
+    products = np.empty((len(few), len(many)), np.float32)
+    step = max(_VALUES_IN_CACHE // max(many.shape[1], 1), 1)
+    blocks = [slice(start, start + step) for start in range(0, len(many), step)]
+
+    def fill(some: tuple[slice, ...]) -> None:
+        for block in some:
+            products[:, block] = np.matvec(many[block], few)
+
+    in_parallel(fill, [*batched(blocks, _BLOCKS_IN_TASK, strict=False)])
+    return products
 
 
 def whitening_matrix(covariance: np.ndarray, softness: float) -> np.ndarray:

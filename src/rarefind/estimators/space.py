@@ -3,11 +3,13 @@ model: what most images share is taken out, and what varies everywhere counts fo
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from rarefind.common.arrays import Floats
-from rarefind.estimators.kernel import fit_whitening, reciprocal, unit_rows
+from rarefind.common.memo import RowMemo
+from rarefind.estimators.kernel import fit_whitening, reciprocal, steady_products, unit_rows
 from rarefind.estimators.moments import Moments
 
 SPACE_SAMPLE = 6144
@@ -17,6 +19,7 @@ UNEVEN_COLUMNS = 3.0
 Embeddings are near 1.1, and the classic descriptors above 5."""
 MOST_EMPHASIS = 1.6
 MOST_VARIANCE_RATIO = 4.0
+_DUALS_KEPT = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,14 @@ class Space:
     def lengths(self, centred: Floats) -> Floats:
         lengths: Floats = np.sqrt(np.abs(np.vecdot(centred @ self.metric, centred)))
         return lengths
+
+    def duals(self, units: Floats) -> Floats:
+        """They are kept, since a search asks for those of its marks in every round."""
+        return self._duals.get(units, lambda new: steady_products(new, self.metric))
+
+    @cached_property
+    def _duals(self) -> RowMemo:
+        return RowMemo(_DUALS_KEPT)
 
     def emphasis(self, lengths: Floats) -> Floats:
         """How much of its score an image keeps.

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from rarefind.common.arrays import Doubles, Mask, Rows
+from rarefind.common.threads import in_parallel
 from rarefind.estimators.feedback.class_prior import ClassPrior
 from rarefind.estimators.feedback.classes import Guesses, fit_classes
 from rarefind.estimators.feedback.views import Points
@@ -58,11 +59,14 @@ class ClassRanking:
 
     def guess(self, rows: Rows, points: Points | None = None) -> tuple[Mask, Rows, Doubles]:
         """Each image's classes, the first of them, and the chance of that. Marks stand."""
-        parts = [
-            self.model.guess(points[block] if points else self.corpus.images.points(rows[block]))
-            for start in range(0, max(len(rows), 1), BLOCK_ROWS)
-            for block in [slice(start, start + BLOCK_ROWS)]
-        ]
+
+        def guess_block(start: int) -> Guesses:
+            block = slice(start, start + BLOCK_ROWS)
+            return self.model.guess(
+                points[block] if points else self.corpus.images.points(rows[block])
+            )
+
+        parts = in_parallel(guess_block, range(0, max(len(rows), 1), BLOCK_ROWS))
         guesses = Guesses(*map(np.concatenate, zip(*parts, strict=True)))
         members, best, sureness = guesses.members, guesses.best, guesses.sureness
         places = np.flatnonzero(np.isin(rows, self._marked))

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from rarefind.common.arrays import Floats, Mask, Rows
+from rarefind.common.threads import one_blas_thread
 from rarefind.estimators.feedback.model import Model
 from rarefind.estimators.feedback.regression import fit_model
 from rarefind.estimators.feedback.views import Points
@@ -28,6 +29,7 @@ QUARTILE_SAMPLE = 256
 
 
 class Ranking:
+    @one_blas_thread()
     def __init__(self, store: Store, corpus: Corpus, search: SearchRecord) -> None:
         self.corpus, present = corpus, corpus.snapshot.present
         self.query, self.marks = (
@@ -42,7 +44,7 @@ class Ranking:
         def best_unmarked(model: Model, count: int) -> Points:
             scanned.append(self.shortlist(ImageScores(corpus, model), present))
             known = self.query.examples + int(self.query.carried_relevant.sum())
-            best = scanned[0].rough(FIRST_DEPTH).best(count + known)
+            best = scanned[0].first(FIRST_DEPTH).best(count + known)
             return corpus.points(best.rows, best.regions)
 
         training, images = self.training.set, len(corpus.images.members.rows)
@@ -134,8 +136,7 @@ class Ranking:
         answered = slice(training.set.examples, training.own.stop)
         relevant, scores = training.set.relevant[answered], self.held_out[answered]
         has_find = bool(training.set.relevant.any())
-        sample = corpus.images.sample[: QUARTILE_SAMPLE * has_find]
-        floor = score_floor(self.model.scores(sample))
+        floor = score_floor(self.model.scores(corpus.images.sample)[: QUARTILE_SAMPLE * has_find])
         # Format 1 kept no origin, but only an import could make a search without a query.
         label_origins = ["import", "unknown"] if self.query.is_blank else ["import"]
         audited = [each.rows for each in self.finished_audits]

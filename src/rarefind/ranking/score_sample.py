@@ -44,7 +44,7 @@ class ScoreSample:
 
 
 def sample_scores(shortlist: Shortlist) -> ScoreSample:
-    corpus, best = shortlist.scores.corpus, shortlist.thorough(BEST_DEPTH)
+    corpus, best = shortlist.scores.corpus, shortlist.first(BEST_DEPTH)
     rest = shortlist.allowed.copy()
     rest[best.rows] = False
     count, images = int(np.count_nonzero(rest)), len(corpus.images.members.rows)

@@ -28,7 +28,7 @@ def suggest(ranking: Ranking, unmarked: Shortlist, events: Rows, count: int) -> 
     corpus, picks = ranking.corpus, min(count, POOL // 3)
     size = max(POOL, count) + ranking.query.examples
     while True:
-        pool = unmarked.rough(max(FIRST_DEPTH, 4 * size)).best(size)
+        pool = unmarked.first(max(FIRST_DEPTH, 4 * size)).best(size)
         if len(pool) < count:  # The candidates may be many regions of a few images.
             pool = unmarked.best(count)
         head = pool[:MOST_DEPTH]
@@ -59,8 +59,10 @@ def _is_repeat(ranking: Ranking, points: Points, duals: Points, events: Rows) ->
     """
     posterior, is_uniform = ranking.posterior, ranking.corpus.spaces.whole.spread < UNIFORM_SPREAD
     limit = LOOK_ALIKE if is_uniform and len(ranking.marks.rows) < EARLY_MARKS else NEAR_DUPLICATE
-    is_alike = (Comparison.of(points, duals).likeness > limit) | (events[:, None] == events)
-    like_marked = Comparison.of(points, posterior.model.duals[posterior.anchors]).likeness > limit
+    is_alike = (Comparison.by_cosine(points, duals).likeness > limit) | (events[:, None] == events)
+    like_marked = (
+        Comparison.by_cosine(points, posterior.model.duals[posterior.anchors]).likeness > limit
+    )
     return np.asarray(np.hstack([np.tril(is_alike, -1), like_marked]).any(axis=1))
 
 

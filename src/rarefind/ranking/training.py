@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rarefind.common.arrays import Doubles, Mask, Rows, balanced_places
+from rarefind.common.threads import in_parallel
 from rarefind.estimators.feedback.model import Model
 from rarefind.estimators.feedback.regression import TrainingSet, regress
 from rarefind.estimators.feedback.views import PART, Points, Views
@@ -15,6 +16,8 @@ from rarefind.retrieval.corpus import NO_REGION, Corpus
 from rarefind.retrieval.scores import ImageScores, Scored
 
 MOST_MARKS_FITTED = 50_000
+JUDGE_ANCHORS = 96
+"""For the models that only choose among a picture's parts. On street signs, more gain nothing."""
 
 
 class Picking(NamedTuple):
@@ -138,7 +141,7 @@ def gather_training(
         own_examples = examples.where(np.full(len(examples.images), with_examples))
         parts = marked.where(np.isin(marked.images, marks.rows[which]))
         training = Training(corpus, own_query, marks[which], own_examples, parts).set
-        model = regress(prior(training), training).model
+        model = regress(prior(training), training, JUDGE_ANCHORS).model
         return ImageScores(corpus, replace(model, known=np.zeros_like(model.known)))
 
     def example_parts(scores: ImageScores) -> Parts:
@@ -155,9 +158,10 @@ def gather_training(
     if len(example_rows):
         examples = example_parts(taught_by(everything, with_examples=False))
     is_odd = np.cumsum(marks.relevant) % 2 == 1
-    marked = marked_parts(
-        *((taught_by(~(half & marks.relevant)), half) for half in (is_odd, ~is_odd))
+    judges = in_parallel(
+        lambda half: (taught_by(~(half & marks.relevant)), half), [is_odd, ~is_odd]
     )
+    marked = marked_parts(*judges)
     return Training(corpus, query, marks, examples, marked)
 
 

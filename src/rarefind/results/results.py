@@ -9,6 +9,7 @@ import numpy as np
 
 from rarefind.catalog.events import Events
 from rarefind.common.arrays import Doubles, Mask, Rows, RowsLike, mask_of
+from rarefind.common.threads import one_blas_thread
 from rarefind.errors import InvalidInputError
 from rarefind.ranking import suggestions
 from rarefind.ranking.counts import Accuracy, Remaining
@@ -68,6 +69,7 @@ class Results:
             chosen = Cutoff(score, DEFAULT_ESTIMATOR)
         return self.ranking.cutoff(chosen)
 
+    @one_blas_thread()
     def top(self, count: int, *, unmarked: bool) -> Scored:
         best = self._unmarked.best(checked_count(count))
         return best if unmarked else Scored.join([self.marked(True), best]).best(count)
@@ -90,6 +92,7 @@ class Results:
         likely = reaching[self._unmarked.allowed[reaching.rows]]
         return Scored.join([self.marked(True), likely]).ranked()
 
+    @one_blas_thread()
     def suggest(self, count: int) -> Scored:
         chosen = suggestions.suggest(
             self.ranking, self._by_default, self.events.leaders, checked_count(count)
@@ -108,6 +111,7 @@ class Results:
         ]
         return ranking.scores.of(training.marks.rows[worst]), probabilities[worst]
 
+    @one_blas_thread()
     def remaining(self) -> Remaining:
         return self.ranking.counts.remaining(self._score_sample, self.found)
 
@@ -122,6 +126,7 @@ class Results:
         marks = self.ranking.marks
         return int(np.count_nonzero(marks.relevant & self.allowed[marks.rows]))
 
+    @one_blas_thread()
     def histogram(self, bins: int) -> Histogram:
         bins = max(checked_count(bins), 1)
         if self._is_default:
@@ -140,6 +145,7 @@ class Results:
         kept = np.argsort(order[firsts])
         return order[firsts][kept], counts[kept]
 
+    @one_blas_thread()
     def hits(self, scored: Scored, probabilities: Doubles | None = None) -> list[Hit]:
         if probabilities is None:
             probabilities = self._probabilities(scored)

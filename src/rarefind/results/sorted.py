@@ -176,11 +176,11 @@ class Sorted:
         """An answer for an animal must not go to the empty frames of its burst."""
         events = self.events.members(shown.rows, self.allowed & (self._open != named))
         frames = self._judged(np.concatenate([shown.rows[:0], *events]))
-        is_changed = self.ranking.corpus.images.is_changed
+        is_still = self.ranking.corpus.images.stored.is_still
         stacks, start = [], 0
         for own, row, members in zip(events, shown.rows, shown.members, strict=True):
             is_alike = (frames.members[start : (start := start + len(own))] == members).all(axis=1)
-            stacks.append(own[(is_alike & (is_changed[own] == is_changed[row])) | (own == row)])
+            stacks.append(own[(is_alike & (is_still[own] == is_still[row])) | (own == row)])
         return stacks
 
     def _labels(self, judged: Judged) -> list[Label]:

@@ -6,19 +6,20 @@ The bits are the signs of a whitened vector after a random rotation, which treat
 alike. A trained quantiser is smaller, but neglects the rare directions where rare things lie.
 """
 
-import os
 import secrets
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rarefind.common.arrays import Floats, Mask, Rows
+from rarefind.common.arrays import Floats, Mask, Rows, highest
 from rarefind.common.openmp import allow_several_openmps
+from rarefind.common.threads import in_parallel
 from rarefind.estimators.feedback.model import LinearProxy
 from rarefind.estimators.feedback.views import ByView, Points, Spaces
+from rarefind.estimators.feedback.weighing import with_motion
 from rarefind.estimators.moments import row_blocks
 from rarefind.estimators.space import MOST_EMPHASIS, Space
 from rarefind.retrieval.stored_views import StoredViews
@@ -31,7 +32,6 @@ FEWEST_BITS = 512
 SAVE_EVERY = 2048
 """Fewer new rows than this are quicker to encode again than their segment is to save."""
 
-_SCANNERS = ThreadPoolExecutor(max((os.cpu_count() or 1) - 1, 1), "rarefind-scan")
 _INVERSE_EMPHASES = np.linspace(1 / MOST_EMPHASIS, 2, 31, dtype=np.float32)
 """The values of 1 / emphasis that a code's last byte can hold, as the sum of its two halves."""
 
@@ -69,7 +69,8 @@ class _Segment:
     signs: Bytes
     """Kept only while the segment can still grow."""
     unsaved: int = 0
-    scanner: Any = None
+    scanners: Sequence[Any] = ()
+    """A scan knows nothing of motion, so still frames have their own, or they would crowd it."""
 
 
 class CandidateIndex:
@@ -83,7 +84,7 @@ class CandidateIndex:
         cache: Cache,
         previous: CandidateIndex | None,
     ) -> None:
-        self._stored, self._digests, self._spaces = stored, digests, spaces
+        self._stored, self._digests, self._spaces = stored, digests + stored.is_still, spaces
         self._kind = next(iter(stored.files.values())).folder.name
         self._rotations: dict[str, Rotation] = (
             previous._rotations
@@ -104,13 +105,11 @@ class CandidateIndex:
     def lengths_of(self, rows: Rows) -> ByView:
         return self._by_view(self._lengths[rows])
 
-    def scan(
-        self, proxy: LinearProxy, count: int, allowed: Mask, sample: Points
-    ) -> tuple[Rows, Floats]:
-        """Rows that hold about the `count` best by emphasis * (unit . query), and those values.
+    def scan(self, proxy: LinearProxy, count: int, allowed: Mask, sample: Points) -> Rows:
+        """About the `count` allowed rows that the proxy ranks highest, best first.
 
-        A scan can only add. But that product exceeds a threshold just when unit . query -
-        threshold / emphasis exceeds 0, and the `sample` shows roughly where the threshold lies.
+        A scan can only add. But emphasis * (unit . query) exceeds a threshold just when unit .
+        query - threshold / emphasis exceeds 0, and the `sample` shows roughly where that lies.
         """
         import faiss
 
@@ -119,26 +118,21 @@ class CandidateIndex:
         threshold = max(float(np.sort(values)[-1 - place]), 0.0)
         queries = [proxy.queries[view][0] @ each.backward for view, each in self._rotations.items()]
         coded = np.concatenate([*queries, np.full(8, -threshold / 8)])
+        bitmap = np.packbits(allowed, bitorder="little")
+        options = faiss.SearchParametersIVF(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore[call-arg, arg-type]
 
-        def scan_segment(number: int) -> tuple[Floats, Rows]:
-            start, scanner = number * SEGMENT_ROWS, self._segments[number].scanner
-            bitmap = np.zeros(SEGMENT_ROWS // 8, np.uint8)
-            packed = np.packbits(allowed[start : start + SEGMENT_ROWS], bitorder="little")
-            bitmap[: len(packed)] = packed
-            options = faiss.SearchParametersIVF(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore[call-arg, arg-type]
+        def search(scanner: Any) -> tuple[Floats, Rows]:
             [margins], [rows] = scanner.search(coded[None], count, params=options)
-            return margins[rows >= 0], start + rows[rows >= 0]
+            return margins[rows >= 0], rows[rows >= 0]
 
-        # FAISS gives one query one thread. The pool starts on the segments from one end and this
-        # thread from the other, so it never waits for a thread that cannot get a core.
-        tasks = [_SCANNERS.submit(scan_segment, number) for number in range(1, len(self._segments))]
-        own = {0: scan_segment(0)} | {
-            n: scan_segment(n) for n in range(len(tasks), 0, -1) if tasks[n - 1].cancel()
-        }
-        found = [own.get(n) or tasks[n - 1].result() for n in range(len(self._segments))]
+        # FAISS gives one query one thread.
+        found = in_parallel(search, [each for seg in self._segments for each in seg.scanners])
         margins, rows = map(np.concatenate, zip(*found, strict=True))
+        emphasis = proxy.spaces.emphasis(self.lengths_of(rows))
         products = margins + threshold * _INVERSE_EMPHASES[self._levels(self._lengths[rows])]
-        return rows, products * proxy.spaces.emphasis(self.lengths_of(rows))
+        scores = with_motion(products * emphasis, self._stored.motion[rows], proxy.change_trust)
+        best: Rows = rows[highest(scores, count)]
+        return best
 
     def _by_view(self, lengths: Floats) -> ByView:
         return dict(zip(self._rotations, lengths.T, strict=True))
@@ -172,9 +166,17 @@ class CandidateIndex:
         if unsaved >= (1 if is_full else SAVE_EVERY):
             self._cache.save(name, {"digests": digests, "lengths": lengths, "signs": signs})
             unsaved = 0
-        scanner = _scanner(signs, self._levels(lengths), views=lengths.shape[1])
+        levels, is_still = (
+            self._levels(lengths),
+            self._stored.is_still[start : start + SEGMENT_ROWS],
+        )
+        scanners = [
+            _scanner(start + own, signs[own], levels[own], views=lengths.shape[1])
+            for own in map(np.flatnonzero, (is_still, ~is_still))
+            if len(own)
+        ]
         return _Segment(
-            digests.copy(), lengths, signs[:0].copy() if is_full else signs, unsaved, scanner
+            digests.copy(), lengths, signs[:0].copy() if is_full else signs, unsaved, scanners
         )
 
     def _encode(self, rows: Rows) -> tuple[Floats, Bytes]:
@@ -186,7 +188,7 @@ class CandidateIndex:
         )
 
 
-def _scanner(signs: Bytes, levels: Bytes, views: int) -> Any:
+def _scanner(rows: Rows, signs: Bytes, levels: Bytes, views: int) -> Any:
     """A FAISS fast-scan index whose 4-bit subquantisers each hold four signs or half a level.
 
     It is an inverted file of one list. That scans as fast as a flat index, which takes no selector
@@ -205,7 +207,7 @@ def _scanner(signs: Bytes, levels: Bytes, views: int) -> Any:
     plain = faiss.IndexIVFPQ(one_list, one_list.d, 1, len(centroids), 4, faiss.METRIC_INNER_PRODUCT)
     faiss.copy_array_to_vector(centroids.ravel(), plain.pq.centroids)
     plain.is_trained, plain.by_residual = True, False
-    plain.add_sa_codes(np.column_stack([signs, levels // 2 | (levels + 1) // 2 << 4]))
+    plain.add_sa_codes(np.column_stack([signs, levels // 2 | (levels + 1) // 2 << 4]), rows)
     # Blocks of 64 rows scan twice as fast as the default 32.
     scanner = faiss.IndexIVFPQFastScan(plain, 64)
     # The scanner keeps `plain` alive, but has its own copy of the codes.

@@ -39,13 +39,9 @@ class Shortlist:
         for candidates, earlier_candidates in zip(self._lists, earlier._lists, strict=True):
             candidates.take_over(earlier_candidates)
 
-    def rough(self, depth: int) -> Scored:
-        """The images among the first `depth` candidates: quick, and holding most of the best."""
+    def first(self, depth: int) -> Scored:
+        """The images among the first `depth` candidates, which hold most of the best."""
         return self._merged([candidates.first(depth) for candidates in self._lists])
-
-    def thorough(self, depth: int) -> Scored:
-        """Like `rough`, but all of any set that has no candidate index."""
-        return self._merged([candidates.thorough(depth) for candidates in self._lists])
 
     def best(self, count: int) -> Scored:
         """Go deeper in each list until its second half adds almost nothing to the best.
@@ -56,7 +52,7 @@ class Shortlist:
         depths = [max(FIRST_DEPTH, DEPTH_FOR_EACH_HIT * count) for _ in self._lists]
         deepest = depths[0] << MOST_DOUBLINGS
         while True:
-            parts = [each.thorough(depth) for each, depth in zip(self._lists, depths, strict=True)]
+            parts = [each.first(depth) for each, depth in zip(self._lists, depths, strict=True)]
             best = self._merged(parts).best(count)
             is_shallow = [
                 not part.is_all
@@ -99,7 +95,7 @@ class _Part(NamedTuple):
 
 
 class _Candidates:
-    """One set's allowed rows, in the order of the scorer's linear proxy."""
+    """One set's allowed rows, in the order of the scorer's linear proxy; without an index, all."""
 
     def __init__(self, scores: ImageScores, points: PointSet, allowed: Mask) -> None:
         self._scores, self._points, self._allowed = scores, points, allowed
@@ -119,11 +115,8 @@ class _Candidates:
         if ours @ theirs > ALIKE:
             self._state = earlier._state[0], Scored.none()
 
-    def thorough(self, depth: int) -> _Part:
-        return self._all if self._points.index is None else self.first(depth)
-
     def first(self, depth: int) -> _Part:
-        if 3 * depth >= self._count or not self._points.can_propose:
+        if 3 * depth >= self._count or self._points.index is None:
             return self._all
         if (proxy := self._scores.scorer.linear_proxy) is None:
             return self._all

@@ -3,10 +3,11 @@
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from rarefind.common.arrays import Floats, Rows
+from rarefind.common.arrays import Floats, Mask, Rows
 from rarefind.estimators.feedback.views import Views, Which
 from rarefind.store import Snapshot, Store, Vectors
 from rarefind.store.images import BLANK
@@ -30,6 +31,10 @@ class StoredViews:
     def __getitem__(self, which: Which) -> StoredViews:
         rows = {view: each[which] for view, each in self.rows.items()}
         return StoredViews(self.files, rows, self.motion[which])
+
+    @cached_property
+    def is_still(self) -> Mask:
+        return self.motion <= 0.5
 
     def read(self) -> Views:
         vectors = {view: self.files[view][np.maximum(r, 0)] for view, r in self.rows.items()}

@@ -23,8 +23,8 @@ TEXT_KNEE = 2.5
 """The deviations above the mean at which a text's cosine starts to mean a match."""
 TEXT_SLOPE = 0.8
 
-SAME_PICTURE = 0.002
-"""Within this of a cosine of 1, two vectors are of one picture."""
+SAME_PICTURE = 0.0046
+"""Within this of a kernel of 1, which is a cosine of 0.998, two vectors are of one picture."""
 
 PROXY_RIDGE = 1.0
 """Less chases the many no marks beside a concept with many looks, and needs more candidates."""
@@ -119,12 +119,12 @@ class Model:
         )
 
     def scores(self, points: Points) -> Floats:
-        comparison = Comparison.of(points, self.duals)
-        sums = comparison.weighted(comparison.kernels(), self.spaces) @ self.weights
-        return self.emphasised(points, sums) + self._sameness(comparison.likeness)
+        comparison = Comparison.by_kernel(points, self.duals)
+        sums = comparison.summed(self.spaces, self.weights)
+        return self.emphasised(points, sums) + self._sameness(comparison)
 
     def is_known(self, points: Points) -> Mask:
-        return self._sameness(Comparison.of(points, self.duals).likeness) > 0
+        return self._sameness(Comparison.by_kernel(points, self.duals)) > 0
 
     def text_scores(self, points: Points) -> Floats:
         if self.directions.keys().isdisjoint(points.lengths):
@@ -137,18 +137,16 @@ class Model:
 
     def fitted(self, points: Points) -> Floats:
         """What regression fits to the marks: the score without emphasis or motion."""
-        scores: Floats = (
-            self.text_scores(points) + self.spaces.kernel(points, self.duals) @ self.weights
-        )
-        return scores
+        sums = Comparison.by_kernel(points, self.duals).summed(self.spaces, self.weights)
+        return self.text_scores(points) + sums
 
     @cached_property
     def linear_proxy(self) -> LinearProxy:
         """It follows the model at each anchor, which keeps a concept's rarer looks level."""
-        spaces, among = self.spaces, Comparison.of(self.anchors, self.duals)
+        spaces, among = self.spaces, Comparison.by_cosine(self.anchors, self.duals)
         ridge = PROXY_RIDGE * np.eye(len(self.weights), dtype=np.float32)
-        sums = among.weighted(among.kernels(), spaces) @ self.weights
-        weights = np.linalg.solve(among.weighted(among.cosines, spaces) + ridge, sums)
+        sums = among.through_kernel().summed(spaces, self.weights)
+        weights = np.linalg.solve(among.weighted(spaces) + ridge, sums)
         queries = {view: np.zeros_like(each.mean[None]) for view, each in spaces.each.items()}
         for view, shares in spaces.shares(self.duals.lengths).items():
             scaled = weights * np.sqrt(spaces.weights[view] * shares)
@@ -157,10 +155,7 @@ class Model:
             queries[view] += PROXY_TEXT_SLOPE / len(self.directions) * direction
         return LinearProxy(spaces, queries, self.change_trust)
 
-    def _sameness(self, cosines: Floats) -> Floats:
+    def _sameness(self, kernels: Comparison) -> Floats:
         """1 for the picture of a known match, falling to 0 for anything else."""
-        sameness = np.zeros(len(cosines), np.float32)
-        near, anchor = np.divmod(np.flatnonzero(cosines > 1 - SAME_PICTURE), len(self.known) or 1)
-        nearness = 1 - (1 - cosines[near, anchor]) / SAME_PICTURE
-        np.maximum.at(sameness, near, np.minimum(2 * nearness, 1) * self.known[anchor])
-        return sameness
+        nearest: Floats = kernels.likeness[:, self.known].max(axis=1, initial=0)
+        return (2 - 2 * (1 - nearest) / SAME_PICTURE).clip(0, 1)

@@ -147,11 +147,11 @@ def _weighed(prior: Model, training: TrainingSet) -> Model:
     return replace(prior, spaces=spaces, change_trust=change_trust(spaces, finds))
 
 
-def regress(prior: Model, training: TrainingSet) -> Posterior:
-    """Exact for up to MOST_ANCHORS points. More are all fitted, through some of them."""
+def regress(prior: Model, training: TrainingSet, most_anchors: int = MOST_ANCHORS) -> Posterior:
+    """Exact for up to `most_anchors` points. More are all fitted, through some of them."""
     points = training.points
     residuals = training.relevant.astype(np.float64) - _fitted(prior, points)
-    anchors = _anchor_rows(training)
+    anchors = _anchor_rows(training, most_anchors)
     duals = prior.spaces.duals(points[anchors])
     links = links_between(prior.spaces.kernel, points, duals)
     weights, precision, leverage, _ = solve(links, anchors, residuals[:, None], training.noise())
@@ -165,9 +165,9 @@ def _fitted(model: Model, points: Points) -> Doubles:
     return np.concatenate([np.zeros(0), *(model.fitted(points[block]) for block in blocks)])
 
 
-def _anchor_rows(training: TrainingSet) -> Rows:
+def _anchor_rows(training: TrainingSet, most: int) -> Rows:
     """An even spread of the yes points, and the no points that look most like them."""
-    count = max(MOST_ANCHORS, 2 * math.isqrt(len(training.points)))  # Labels by the ten thousand.
+    count = max(most, 2 * math.isqrt(len(training.points)))  # Labels by the ten thousand.
     if len(training.points) <= count:
         return np.arange(len(training.points))
     yes, no = np.flatnonzero(training.relevant), np.flatnonzero(~training.relevant)

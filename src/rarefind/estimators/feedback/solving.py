@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rarefind.common.arrays import Doubles, Floats, Rows
+from rarefind.common.threads import in_parallel
 from rarefind.estimators.feedback.views import Points
 from rarefind.estimators.moments import row_blocks
 
@@ -27,8 +28,11 @@ def links_between(
 ) -> Floats:
     """The kernel, a block at a time, which bounds the memory that it works in."""
     links = np.empty((len(points), len(duals)), np.float32)
-    for block in row_blocks(*links.shape):
+
+    def fill(block: slice) -> None:
         links[block] = kernel(points[block], duals)
+
+    in_parallel(fill, [*row_blocks(*links.shape)])
     return links
 
 

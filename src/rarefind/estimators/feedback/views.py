@@ -1,6 +1,6 @@
 """Images as several named vectors each, and the weighted spaces in which those are compared."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -109,42 +109,59 @@ class Points:
             products[view] *= reciprocal(self.lengths[view])[:, None]
         return products
 
+    def kernels(self, duals: ByView) -> ByView:
+        return {view: kernel(cosines) for view, cosines in self.products(duals).items()}
+
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Some points against others, view by view."""
+    """Some points against others: a matrix of cosines, or of the kernel, for each view."""
 
     points: Points
     duals: Points
-    cosines: ByView
+    values: ByView
 
     @classmethod
-    def of(cls, points: Points, duals: Points) -> Comparison:
+    def by_cosine(cls, points: Points, duals: Points) -> Comparison:
         return cls(points, duals, points.products(duals.centred.vectors))
+
+    @classmethod
+    def by_kernel(cls, points: Points, duals: Points) -> Comparison:
+        return cls(points, duals, points.kernels(duals.centred.vectors))
+
+    def through_kernel(self) -> Comparison:
+        """From cosines."""
+        return replace(self, values={view: kernel(each) for view, each in self.values.items()})
 
     @property
     def likeness(self) -> Floats:
-        """The cosine of the whole pictures, or of the parts where either is a region."""
-        whole, part = self.cosines.get(WHOLE), self.cosines.get(PART)
-        if whole is not None and part is not None:
-            return np.where(whole == 0, part, whole)
-        return self._zeros() if whole is part else _either(whole, part)
+        """The value for the whole pictures, or for the parts where either is a region."""
+        whole, part = self.values.get(WHOLE), self.values.get(PART)
+        if whole is None or part is None:
+            return self._zeros() if whole is part else _either(whole, part)
+        ours, theirs = self.points.lengths[WHOLE] > 0, self.duals.lengths[WHOLE] > 0
+        return (
+            whole if ours.all() and theirs.all() else np.where(ours[:, None] & theirs, whole, part)
+        )
 
-    def kernels(self) -> ByView:
-        return {view: kernel(cosines) for view, cosines in self.cosines.items()}
+    def weighted(self, spaces: Spaces) -> Floats:
+        """sum_v sqrt(share_v(x) share_v(y)) value_v(x, y), which keeps a kernel a kernel."""
+        if len(spaces.weights) == 1 and self.values:
+            return self.values[WHOLE]
+        terms = (ours[:, None] * each * theirs for ours, each, theirs in self._factors(spaces))
+        return sum(terms, self._zeros())
+
+    def summed(self, spaces: Spaces, weights: Floats) -> Floats:
+        """`weighted(spaces) @ weights`, without making that matrix."""
+        terms = (ours * (each @ (theirs * weights)) for ours, each, theirs in self._factors(spaces))
+        return sum(terms, np.zeros(len(self.points), np.float32))
+
+    def _factors(self, spaces: Spaces) -> Iterator[tuple[Floats, Floats, Floats]]:
+        ours, theirs = spaces.shares(self.points.lengths), spaces.shares(self.duals.lengths)
+        return ((np.sqrt(ours[v]), each, np.sqrt(theirs[v])) for v, each in self.values.items())
 
     def _zeros(self) -> Floats:
         return np.zeros((len(self.points), len(self.duals)), np.float32)
-
-    def weighted(self, values: ByView, spaces: Spaces) -> Floats:
-        """sum_v sqrt(share_v(x) share_v(y)) value_v(x, y), which keeps a kernel a kernel."""
-        if len(spaces.weights) == 1 and values:
-            return values[WHOLE]
-        ours, theirs = spaces.shares(self.points.lengths), spaces.shares(self.duals.lengths)
-        total = self._zeros()
-        for view, each in values.items():
-            total += np.sqrt(ours[view])[:, None] * each * np.sqrt(theirs[view])
-        return total
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +217,7 @@ class Spaces:
 
     def duals(self, points: Points) -> Points:
         """What other points are multiplied by to get their cosines to these."""
-        vectors = {view: points.units(view) @ self.each[view].metric for view in points.lengths}
+        vectors = {view: self.each[view].duals(points.units(view)) for view in points.lengths}
         return Points(Views(vectors, points.centred.motion), points.lengths)
 
     def shares(self, lengths: ByView) -> ByView:
@@ -210,12 +227,10 @@ class Spaces:
         return {view: each * scale for view, each in held.items()}
 
     def cosines(self, points: Points, duals: Points) -> Floats:
-        comparison = Comparison.of(points, duals)
-        return comparison.weighted(comparison.cosines, self)
+        return Comparison.by_cosine(points, duals).weighted(self)
 
     def kernel(self, points: Points, duals: Points) -> Floats:
-        comparison = Comparison.of(points, duals)
-        return comparison.weighted(comparison.kernels(), self)
+        return Comparison.by_kernel(points, duals).weighted(self)
 
     def emphasis(self, lengths: ByView) -> Floats:
         shares = self.shares(lengths)

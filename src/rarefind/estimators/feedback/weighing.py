@@ -27,7 +27,7 @@ def weigh_views(
     Leaving out single marks, like the marginal likelihood, would reward the view that best knows
     a burst's background. With P = (K + noise)^-1, the errors on a scene s are P[s, s]^-1 (P r)[s].
     """
-    comparison = Comparison.of(points, spaces.duals(points))
+    comparison = Comparison.by_cosine(points, spaces.duals(points))
     is_same = _linked(comparison.likeness > SAME_SCENE)
     if is_same[relevant][:, relevant].all():
         return spaces
@@ -38,8 +38,8 @@ def weigh_views(
     def weighted(weights: Doubles) -> Spaces:
         return replace(spaces, weights=dict(zip(spaces.weights, weights.tolist(), strict=True)))
 
-    kernels = comparison.kernels()
-    grams = np.array([comparison.weighted(kernels, weighted(each)) for each in candidates])
+    kernels = comparison.through_kernel()
+    grams = np.array([kernels.weighted(weighted(each)) for each in candidates])
     precisions = np.linalg.inv(grams + np.diag(noise))
     errors = np.linalg.solve(precisions * is_same, (precisions @ residuals)[..., None])[..., 0]
     counts = 1 / is_same.sum(axis=1)  # Each scene counts once.
