@@ -1,5 +1,6 @@
 """Write commands.md from the commands' own help: python -m docs.commands"""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -26,12 +27,17 @@ pass `--null`. A mistake gets one line on stderr and exit code 1, or 2 for a wro
 """
 
 
-def sections(command: Any, name: str) -> Iterator[str]:
-    for child_name, child in getattr(command, "commands", {}).items():
-        yield from sections(child, f"{name} {child_name}")
-    if hasattr(command, "commands"):
-        return
-    rows = []
+def commands(group: Any, name: str) -> Iterator[tuple[str, Any]]:
+    for child_name, child in group.commands.items():
+        if hasattr(child, "commands"):
+            yield from commands(child, f"{name} {child_name}")
+        else:
+            yield f"{name} {child_name}", child
+
+
+def lines(command: Any) -> dict[str, str]:
+    """Each parameter's line, with its longest name."""
+    found = {}
     for parameter in command.params:
         if parameter.param_type_name == "argument":
             label = parameter.name.upper() + ("..." if parameter.nargs < 0 else "")
@@ -40,13 +46,20 @@ def sections(command: Any, name: str) -> Iterator[str]:
             label = ", ".join(parameter.opts) + value + ("..." if parameter.multiple else "")
         default = f" Default: {parameter.default}." if parameter.default else ""
         if parameter.name != "collection":
-            rows.append(f"| `{label}` | {(parameter.help or '').replace('|', '/')}{default} |\n")
-    table = f"\n| argument | meaning |\n| --- | --- |\n{''.join(rows)}" if rows else ""
-    yield f"\n## {name}\n\n{command.help}\n{table}"
+            found[f"- `{label}`: {parameter.help}{default}\n"] = max(parameter.opts, key=len)
+    return found
 
 
 def page() -> str:
-    return INTRODUCTION + "".join(sections(get_command(app), "rarefind"))
+    named = dict(commands(get_command(app), "rarefind"))
+    uses = Counter(line for command in named.values() for line in lines(command))
+    shared = [line for line, count in uses.items() if count > 1 and line.startswith("- `--")]
+    parts = [INTRODUCTION, "## Shared options\n", "".join(shared)]
+    for name, command in named.items():
+        own = "".join(line for line in lines(command) if line not in shared)
+        also = ", ".join(f"`{option}`" for line, option in lines(command).items() if line in shared)
+        parts += [f"## {name}\n", command.help + (f" Takes {also}.\n" if also else "\n"), own]
+    return "\n".join(filter(None, parts))
 
 
 if __name__ == "__main__":

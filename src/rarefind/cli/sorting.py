@@ -46,8 +46,12 @@ def sort(
     suggest: Annotated[
         int | None, typer.Option(metavar="N", help="List the images most worth naming.")
     ] = None,
-    rename: Annotated[tuple[str, str] | None, typer.Option(metavar="OLD NEW")] = None,
-    merge: Annotated[tuple[str, str] | None, typer.Option(metavar="CLASS INTO")] = None,
+    rename: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Rename a class.")
+    ] = None,
+    merge: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="CLASS INTO", help="Join two classes.")
+    ] = None,
     remove: Annotated[
         str | None, typer.Option(metavar="CLASS", help="Take it out. It stays a concept.")
     ] = None,
