@@ -81,7 +81,7 @@ def click(page, image, name):
 
 def open_viewer(page, image):
     tile(page, image).locator(".picture").click()
-    page.locator(".stage .canvas:has(.loaded)").wait_for()
+    page.locator("[aria-busy=false] .stage .canvas:has(.loaded)").wait_for()
     return page.get_by_role("dialog")
 
 

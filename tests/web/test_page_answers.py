@@ -17,6 +17,7 @@ from tests.web.helpers import (
     downloaded,
     drag,
     fail_requests,
+    hold_next,
     open_viewer,
     press,
     ranked,
@@ -35,6 +36,14 @@ def page(survey, search, visit):
     return page
 
 
+def first_seen(page, count):
+    """Wait until the first tiles are among those that "The rest are no" would mark."""
+    for image in (images := ranked(page)[:count]):
+        tile(page, image).locator(".loaded").wait_for()
+    wait_until(lambda: int(page.locator(".rest .count").text_content() or 0) >= count)
+    return images
+
+
 def boxes_of(survey, search):
     (mark,) = survey.api.get(f"/searches/{search.key}/marks").json()
     return [edge for box in mark["boxes"] for edge in box]
@@ -42,9 +51,8 @@ def boxes_of(survey, search):
 
 @pytest.mark.parametrize("is_outage", [False, True])
 def test_the_rest_are_no_leaves_a_colleagues_fresh_yes(survey, search, page, is_outage):
-    finds = ranked(page)[1:4]
+    finds = first_seen(page, 6)[1:4]
     stop_following(page)
-    wait_until(lambda: int(page.locator(".rest .count").text_content()) > 5)
     if is_outage:
         fail_requests(page, "**/marks?*", "POST")
         press(page, "x")
@@ -113,6 +121,17 @@ def test_a_stack_keeps_the_frames_that_were_marked_in_it(survey, search, ids, pa
     assert search.marks == dict(zip(burst, (True, False, False), strict=True))
 
 
+def test_keys_wait_for_the_frames_of_a_stack(search, ids, page):
+    release = hold_next(page, "**/event?*")
+    tile(page, ids["north1"]).focus()
+    press(page, ["Enter", "y", "n", "ArrowRight"])
+    release()
+    expect(button(page, "Frame 2")).to_have_attribute("aria-current", "true")
+    press(page, "yn")
+    saved(page)
+    assert search.marks == {ids["north1"]: True, ids["north2"]: False}
+
+
 def test_each_action_says_how_its_pictures_were_chosen(survey, search, ids, page):
     click(page, ids["north1"], "No")
     click(page, ids["north1"], "Yes")
@@ -149,8 +168,7 @@ def test_keys_stop_at_the_end(survey, search, ids, visit, in_viewer):
 
 
 def test_undo_in_the_viewer_says_what_it_took_back(search, page):
-    first = ranked(page)[0]
-    expect(button(page, "The rest are no")).to_be_enabled()
+    (first,) = first_seen(page, 1)
     press(page, "x")
     expect(tile(page, first)).to_have_count(0)
     count = len(search.marks)

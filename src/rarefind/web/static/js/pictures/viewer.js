@@ -70,7 +70,7 @@ export class Viewer {
   }
 
   #build() {
-    const answer = (relevant) => () => this.#marks.mark(this.#image, relevant);
+    const answer = (relevant) => () => this.#isWaiting || this.#marks.mark(this.#image, relevant);
     const all = (relevant) => () => this.#tile.answer(relevant);
     const letFingerDraw = () => {
       this.#stage.fingerDraws = !this.#stage.fingerDraws;
@@ -145,6 +145,10 @@ export class Viewer {
       if (!this.#reveal(ids[0]) || ids.length > 1) toast(undoMessage(ids));
     };
     const clear = () => this.#marks.mark(this.#image, null);
+    const close = () => this.#close();
+    const closing = { Enter: close, " ": close, Escape: close };
+    const undoing = this.#marks && { u: undo, "Ctrl+z": undo };
+    if (this.#isWaiting) return { ...closing, ...undoing };
     const marking = this.#marks && {
       y: answer(true),
       n: answer(false),
@@ -152,10 +156,10 @@ export class Viewer {
       "Shift+n": all(false),
       Backspace: clear,
       Delete: clear,
-      u: undo,
-      "Ctrl+z": undo,
     };
     return {
+      ...closing,
+      ...undoing,
       ...marking,
       ...this.#namingKeys?.([this.#image.id], () => this.#step(1) || this.#showEnd()),
       ArrowLeft: () => this.#step(-1),
@@ -164,10 +168,12 @@ export class Viewer {
       PageDown: () => this.#parts.step(1),
       m: () => this.#searchSimilar(),
       z: () => this.#stage.toggleZoom(),
-      Enter: () => this.#close(),
-      " ": () => this.#close(),
-      Escape: () => this.#close(),
     };
+  }
+
+  /** For a stack's frames. Until then an answer could go to another frame, and a step skip some. */
+  get #isWaiting() {
+    return this.#dialog.ariaBusy === "true";
   }
 
   get #outlined() {
@@ -207,6 +213,7 @@ export class Viewer {
 
   /** This and the next two return whether there was a picture to go to. */
   #step(by) {
+    if (this.#isWaiting) return true;
     const index = this.#frames.indexOf(this.#image); // A part of the file may be outside the stack.
     const frame = index >= 0 && this.#frames[index + by];
     if (frame) this.#showFrame(frame);
@@ -231,10 +238,12 @@ export class Viewer {
   /** `choose` picks the frame to start at. The default is the one on top of the stack. */
   #showTile = reporting(
     async (tile, choose = (frames) => frames.find(({ id }) => id === tile.image.id)) => {
-      this.#tile = tile;
-      this.#showFrames([tile.image], tile.image);
-      if (tile.frames.length === 1) return;
-      const frames = await measure(await this.#loadFrames(tile.image));
+      [this.#tile, this.#dialog.ariaBusy] = [tile, String(tile.frames.length > 1)];
+      this.#showFrames([], tile.image);
+      if (!this.#isWaiting) return;
+      const frames = await this.#loadFrames(tile.image)
+        .then(measure)
+        .finally(() => tile === this.#tile && (this.#dialog.ariaBusy = "false"));
       if (tile === this.#tile && frames.length)
         this.#showFrames(frames, choose(frames) ?? frames[0]);
     },
@@ -256,7 +265,7 @@ export class Viewer {
         h("span.yes", {}, icon("yes")),
         h("span.no", {}, icon("no")),
       );
-    fill(this.#strip, this.#stackBar.hidden ? [] : frames.map(thumbnail));
+    fill(this.#strip, frames.map(thumbnail));
     this.#showFrame(first);
   }
 
