@@ -6,11 +6,12 @@ from functools import cached_property, partial
 import numpy as np
 
 from rarefind.common.arrays import Mask, Rows
+from rarefind.common.threads import in_parallel
 from rarefind.estimators.feedback.learned import LearnedModel, Priors
 from rarefind.estimators.feedback.views import WHOLE, Points, Spaces, Views
 from rarefind.estimators.moments import Moments
 from rarefind.estimators.space import Space
-from rarefind.retrieval.contents import Contents
+from rarefind.retrieval.contents import Contents, SpaceSample
 from rarefind.retrieval.members import fit_in_memory
 from rarefind.retrieval.point_set import PointSet
 from rarefind.retrieval.shards import MapShards, Shard, shards
@@ -52,10 +53,8 @@ class Corpus:
             fitted = previous.plain_spaces.each
         else:
             previous = None
-            fitted = {
-                view: Space(**cache.stamped(each.digest).arrays(f"space-{view}", each.fit))
-                for view, each in samples.items()
-            }
+            spaces_of_views = in_parallel(partial(_kept_space, cache), [*samples.items()])
+            fitted = dict(zip(samples, spaces_of_views, strict=True))
         spaces = Spaces.of(fitted, contents.fixed_share, contents.mean_motion)
         self.plain_spaces: Spaces = spaces.with_part_share(float(contents.regions.present.any()))
         self.priors = Priors(self.plain_spaces, learned)
@@ -122,6 +121,11 @@ class Corpus:
         return Views.join([part.read() for part in parts if len(part) or part is parts[0]])[
             _interleaving(is_image)
         ]
+
+
+def _kept_space(cache: Cache, view_and_sample: tuple[str, SpaceSample]) -> Space:
+    view, sample = view_and_sample
+    return Space(**cache.stamped(sample.digest).arrays(f"space-{view}", sample.fit))
 
 
 def _interleaving(is_first: Mask) -> Rows:
