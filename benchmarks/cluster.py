@@ -21,6 +21,7 @@ import psutil
 
 from rarefind import Collection
 from rarefind.indexing import intake
+from rarefind.indexing.reading import Encoded, Reading
 from rarefind.store import ImageRecord
 from tests.cluster.servers import dask_cluster
 
@@ -53,12 +54,13 @@ def hash_paths(files):
 def random_vectors(encoder, jobs):
     rng = np.random.default_rng(int(jobs[0].id, 16))
     bits = rng.integers(0x2000, 0x3C00, (len(jobs), 768), np.uint16)
+    records = (
+        ImageRecord(job.id, 4000, 3000, None, "Trap", row[:8].tobytes(), row[:96].tobytes())
+        for job, row in zip(jobs, bits, strict=True)
+    )
     return [
-        (
-            ImageRecord(job.id, 4000, 3000, None, "Trap", row[:8].tobytes(), row[:96].tobytes()),
-            vector,
-        )
-        for job, row, vector in zip(jobs, bits, bits.view(np.float16), strict=True)
+        Reading(record.id, [Encoded(record, vector, None, None)])
+        for record, vector in zip(records, bits.view(np.float16), strict=True)
     ]
 
 
