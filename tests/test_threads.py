@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -19,6 +21,18 @@ def test_nested_work_keeps_its_order(count):
 def test_an_error_in_any_thread_is_raised(place):
     with pytest.raises(ZeroDivisionError):
         in_parallel(lambda number: 1 / (number - place), range(3))
+
+
+def test_a_thread_can_go_on_after_the_main_one():
+    script = """
+import threading
+from rarefind.common.threads import in_parallel
+def work():
+    threading.main_thread().join()
+    print(in_parallel(abs, [-1, -2, -3]))
+threading.Thread(target=work).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[1, 2, 3]\n"
 
 
 def test_blas_gets_its_threads_back_whichever_thread_leaves_last():

@@ -2,9 +2,10 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
@@ -40,14 +41,16 @@ def in_parallel[Item, Result](
     """
     if len(items) < 2:
         return [*map(function, items)]
+    tasks: list[Future[Result]] = []
     with one_blas_thread():
-        tasks = [_HELPERS.submit(function, item) for item in items[:-1]]
         try:
-            own = [function(items[-1])]
+            with suppress(RuntimeError):  # Pools close as the main thread ends; others may go on.
+                tasks.extend(_HELPERS.submit(function, item) for item in items[:-1])
+            own = deque(map(function, items[len(tasks) :]))
             while tasks and tasks[-1].cancel():
                 tasks.pop()
-                own.append(function(items[len(tasks)]))
-            return [task.result() for task in tasks] + own[::-1]
+                own.appendleft(function(items[len(tasks)]))
+            return [*(task.result() for task in tasks), *own]
         finally:
             for task in tasks:  # After an error or Ctrl-C, nothing is left queued.
                 task.cancel()

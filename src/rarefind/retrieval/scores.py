@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from rarefind.common.arrays import Floats, Mask, Rows
+from rarefind.common.threads import one_blas_thread
 from rarefind.estimators.feedback.model import Scorer
 from rarefind.retrieval.corpus import NO_REGION, Corpus
 from rarefind.retrieval.point_set import PointSet
@@ -88,6 +89,7 @@ class ImageScores:
         best = Scored.join([whole, self.in_set(self.corpus.regions, regions)]).by_image()
         return best[np.argsort(np.argsort(images))]
 
+    @one_blas_thread()
     def in_set(self, points: PointSet, rows: Rows) -> Scored:
         """Score some whole pictures, or some regions."""
         is_worth_all = points in self._all or 3 * len(rows) > len(points.members.rows)
