@@ -18,6 +18,7 @@ from rarefind.web.security import Access
 from tests.pictures import save_picture
 from tests.ranking.test_learning import write_log
 from tests.ranking.world import World
+from tests.web.faults import WRAP_FETCH
 from tests.web.helpers import BOX, HOSTILE_NAME, TOKEN, connect, wait_until
 
 QUIET_CHROMIUM = [
@@ -185,6 +186,7 @@ def visit(serve, browser):
         contexts.append(
             browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options)
         )
+        contexts[-1].add_init_script(WRAP_FETCH)
         if name:
             contexts[-1].add_init_script(f"localStorage['preference name'] = '\"{name}\"'")
         page = contexts[-1].new_page()

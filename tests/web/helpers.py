@@ -85,27 +85,6 @@ def open_viewer(page, image):
     return page.get_by_role("dialog")
 
 
-def stop_following(page):
-    """Keep a page from learning of other people's marks, as if they were a second old."""
-    fail_requests(page, "**/marks?*", "GET")
-
-
-def hold_next(page, pattern):
-    """Hold the next such request back. Returns what lets it go on."""
-    held = []
-    page.route(pattern, lambda route: held.append(route), times=1)
-
-    def release():
-        wait_until(lambda: page.evaluate("1") and held)  # Routes are only called within a call.
-        held[0].continue_()
-
-    return release
-
-
-def fail_requests(page, pattern, method):
-    page.route(pattern, lambda r: r.abort() if r.request.method == method else r.fallback())
-
-
 def downloaded(page, control):
     with page.expect_download() as download:
         control.click()

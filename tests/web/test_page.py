@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.web.faults import held_back
 from tests.web.helpers import (
     button,
     drag,
-    hold_next,
     press,
     ranked,
     saved,
@@ -183,13 +183,10 @@ def test_the_cutoff_can_be_dragged_and_a_slip_is_doubted(grocery, visit):
 
 def test_results_that_arrive_late_do_not_turn_typing_into_marks(grocery, visit):
     page = visit(grocery)
-    release = hold_next(page, "**/results?*")
     box = page.get_by_role("searchbox", name="Search")
     box.fill("a lime")
-    with page.expect_request("**/results?*"):
-        page.keyboard.press("Enter")
-    page.keyboard.type("/any ")
-    release()
+    with held_back(page, "POST .*/results", lambda: press(page, ["Enter"])):
+        page.keyboard.type("/any ")
     page.locator(".tile .answers").first.wait_for()
     page.keyboard.type("onion")
     expect(box).to_have_value("any onion")

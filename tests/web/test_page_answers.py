@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rarefind import Region
+from tests.web.faults import fail_requests, held_back, mend_requests, stop_following
 from tests.web.helpers import (
     BOX,
     PHONE,
@@ -16,14 +17,11 @@ from tests.web.helpers import (
     click,
     downloaded,
     drag,
-    fail_requests,
-    hold_next,
     open_viewer,
     press,
     ranked,
     saved,
     started,
-    stop_following,
     tile,
     wait_until,
 )
@@ -31,7 +29,7 @@ from tests.web.helpers import (
 
 @pytest.fixture
 def page(survey, search, visit):
-    page = visit(survey, f"search/{search.key}", name="Ada", expected="net::ERR_FAILED")
+    page = visit(survey, f"search/{search.key}", name="Ada")
     ranked(page)
     return page
 
@@ -54,12 +52,12 @@ def test_the_rest_are_no_leaves_a_colleagues_fresh_yes(survey, search, page, is_
     finds = first_seen(page, 6)[1:4]
     stop_following(page)
     if is_outage:
-        fail_requests(page, "**/marks?*", "POST")
+        fail_requests(page, ".*/marks")
         press(page, "x")
         page.get_by_text("not saved. Trying again").wait_for()
     search.mark(yes=finds, by="Bo")
     if is_outage:
-        page.unroute("**/marks?*")
+        mend_requests(page)
     else:
         press(page, "x")
     expect(page.get_by_text("3 answers of yours not taken")).to_be_visible()
@@ -75,7 +73,7 @@ def test_an_unseen_answer_is_replaced_only_knowingly(survey, search, ids, page):
     click(page, image, "No")
     expect(tile(page, image)).to_contain_text("Bo")
     assert survey.answers(search.key) == {image: (True, "Bo")}
-    page.unroute("**/marks?*")
+    mend_requests(page)
     page.reload()
     button(page, "Compare").click()
     button(page, "Use mine").click()
@@ -122,10 +120,9 @@ def test_a_stack_keeps_the_frames_that_were_marked_in_it(survey, search, ids, pa
 
 
 def test_keys_wait_for_the_frames_of_a_stack(search, ids, page):
-    release = hold_next(page, "**/event?*")
     tile(page, ids["north1"]).focus()
-    press(page, ["Enter", "y", "n", "ArrowRight"])
-    release()
+    with held_back(page, "POST .*/event", lambda: press(page, ["Enter"])):
+        press(page, ["y", "n", "ArrowRight"])
     expect(button(page, "Frame 2")).to_have_attribute("aria-current", "true")
     press(page, "yn")
     saved(page)

@@ -2,12 +2,12 @@
 
 from playwright.sync_api import expect
 
+from tests.web.faults import fail_requests, mend_requests
 from tests.web.helpers import (
     PHONE,
     button,
     choose_path,
     exported_rows,
-    fail_requests,
     open_viewer,
     ranked,
     saved,
@@ -62,15 +62,15 @@ def test_a_folder_becomes_a_table_of_detections(serve, photos, survey_folder, vi
 
 def test_answers_outlive_a_server_that_is_away_and_can_be_undone(survey, ids, visit):
     sorting = survey.photos.sort(["lynx", "fox"])
-    page = visit(survey, f"sort/{sorting.key}?view=unsorted", expected="ERR_FAILED")
+    page = visit(survey, f"sort/{sorting.key}?view=unsorted")
     ranked(page)
-    fail_requests(page, "**/marks?*", "POST")
+    fail_requests(page, "POST .*/marks")
     open_viewer(page, ids["north4"])
     page.keyboard.press("2")
     page.keyboard.press("Escape")
     expect(page.get_by_text("1 mark not saved")).to_be_visible()
     page.reload()
-    page.unroute("**/marks?*")
+    mend_requests(page)
     saved(page)
     assert sorting.labels()[ids["north4"]] == "fox"
     with page.expect_response("**/undo?*"):

@@ -8,14 +8,13 @@ import pytest
 from playwright.sync_api import expect
 
 from rarefind.indexing.indexers import announced
+from tests.web.faults import fail_requests, held_back, mend_requests
 from tests.web.helpers import (
     PHONE,
     button,
     click,
     drag,
     exported_rows,
-    fail_requests,
-    hold_next,
     open_viewer,
     press,
     ranked,
@@ -72,20 +71,17 @@ def test_a_partial_export_and_an_offline_folder_are_reported(serve, photos, fold
 
 
 def test_export_says_that_the_server_is_away_and_cancel_ends_it(survey, search, ids, visit):
-    page, downloads = visit(survey, f"search/{search.key}", expected="ERR_FAILED"), []
+    page, downloads = visit(survey, f"search/{search.key}"), []
     page.on("download", lambda download: downloads.append(download.suggested_filename))
-    fail_requests(page, "**/marks?*", "POST")
+    fail_requests(page, "POST .*/marks")
     click(page, ids["south4"], "Yes")
     press(page, "e")
     expect(page.get_by_text("not saved yet. The server does not answer")).to_be_visible()
-    page.unroute("**/marks?*")
+    mend_requests(page)
     saved(page)
-    release = hold_next(page, "**/exports?*")
-    with page.expect_request("**/exports?*"):
-        button(page, "Download").click()
-    expect(page.get_by_text("Waiting for the server")).to_be_visible()
-    button(page, "Cancel").click()
-    release()
+    with held_back(page, "POST .*/exports", button(page, "Download").click):
+        expect(page.get_by_text("Waiting for the server")).to_be_visible()
+        button(page, "Cancel").click()
     press(page, "e")
     page.get_by_label("Parquet").check()
     with page.expect_download():
@@ -95,13 +91,13 @@ def test_export_says_that_the_server_is_away_and_cancel_ends_it(survey, search, 
 
 def test_the_panel_follows_the_stored_cutoff_and_a_deletion(survey, search, visit):
     search.save("lynx").set_cutoff(0.5)
-    page = visit(survey, f"search/{search.key}", expected="ERR_FAILED")
+    page = visit(survey, f"search/{search.key}")
     ranked(page)
-    fail_requests(page, "**/searches/*", "PATCH")
+    fail_requests(page, "PATCH .*")
     drag(page, page.locator(".plot"), (0.5, 0.5, 0.1, 0.5))
     expect(page.get_by_text("The cutoff was not saved")).to_be_visible()
     expect(page.get_by_text("the cutoff of 0.50")).to_be_visible()
-    page.unroute("**/searches/*")
+    mend_requests(page)
     search.set_cutoff(0.25)
     search.delete()
     expect(page.get_by_text("the cutoff of 0.25")).to_be_visible()

@@ -5,13 +5,13 @@ from playwright.sync_api import expect
 
 from rarefind import Region
 from rarefind.web.security import Access
+from tests.web.faults import fail_requests, mend_requests
 from tests.web.helpers import (
     BOX,
     HOSTILE_NAME,
     TOKEN,
     button,
     drag,
-    fail_requests,
     ranked,
     saved,
     search_key,
@@ -153,17 +153,17 @@ def test_a_fault_is_shown_where_it_was_made(survey, search, visit):
 
 
 def test_a_mark_that_cannot_be_saved_is_shown_kept_and_retried(survey, ids, search, visit):
-    page = visit(survey, f"search/{search.key}", expected="net::ERR_FAILED")
+    page = visit(survey, f"search/{search.key}")
     page.on("dialog", lambda leaving: leaving.accept())
     ranked(page)
-    fail_requests(page, "**/marks?*", "POST")
+    fail_requests(page, "POST .*/marks")
     button(tile(page, ids["south4"]), "Yes").click()
     button(tile(page, ids["south5"]), "No").click()
     expect(page.get_by_text("2 marks not saved")).to_be_visible()
     page.reload()
     expect(tile(page, ids["south4"]).get_by_text("Not saved")).to_be_visible()
     assert search.marks == {}
-    page.unroute("**/marks?*")
+    mend_requests(page)
     expect(tile(page, ids["south5"]).get_by_text("Not saved")).to_be_hidden()
     assert search.marks == {ids["south4"]: True, ids["south5"]: False}
 
