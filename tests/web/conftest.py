@@ -30,6 +30,10 @@ QUIET_CHROMIUM = [
     "--disable-sync",
     "--ignore-certificate-errors",  # The test proxy's is self-signed.
 ]
+# The page drops one a frame later. Until then its labels and texts would match a second time.
+DROP_CLOSED_DIALOGS = """new MutationObserver(changes => {
+    for (const { target } of changes) if (target.matches("dialog:not([open])")) target.remove();
+}).observe(document, { subtree: true, attributeFilter: ["open"] })"""
 
 
 @dataclass
@@ -187,6 +191,7 @@ def visit(serve, browser):
             browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options)
         )
         contexts[-1].add_init_script(WRAP_FETCH)
+        contexts[-1].add_init_script(DROP_CLOSED_DIALOGS)
         if name:
             contexts[-1].add_init_script(f"localStorage['preference name'] = '\"{name}\"'")
         page = contexts[-1].new_page()

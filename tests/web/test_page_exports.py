@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import zipfile
 from datetime import datetime
 
@@ -112,7 +113,7 @@ def test_everything_but_a_concept_is_copied(named, visit, tmp_path):
     page.get_by_label("Copies in a folder").check()
     button(page, "Choose the folder").click()
     choose_path(page, tmp_path / "out", "Export here")
-    expect(page.get_by_text("Exported")).to_contain_text("files")
+    expect(page.get_by_text(re.compile(r"Exported \d+ files"))).to_be_visible()
     copied = {path.stem for path in (tmp_path / "out/pictures").glob("*/*")}
     assert {"north5", "south6"} <= copied
     assert "south0" not in copied
