@@ -136,7 +136,9 @@ class Ranking:
         answered = slice(training.set.examples, training.own.stop)
         relevant, scores = training.set.relevant[answered], self.held_out[answered]
         has_find = bool(training.set.relevant.any())
-        floor = score_floor(self.model.scores(corpus.images.sample)[: QUARTILE_SAMPLE * has_find])
+        floor = 0.0
+        if has_find:
+            floor = score_floor(self.model.scores(corpus.images.sample)[:QUARTILE_SAMPLE])
         # Format 1 kept no origin, but only an import could make a search without a query.
         label_origins = ["import", "unknown"] if self.query.is_blank else ["import"]
         audited = [each.rows for each in self.finished_audits]
