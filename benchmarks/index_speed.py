@@ -29,8 +29,8 @@ from PIL import Image, ImageOps
 
 import rarefind
 from rarefind import Collection
+from rarefind.common.threads import usable_cores
 from rarefind.encoders import load_encoder
-from rarefind.encoders.base import usable_cores
 from rarefind.encoders.checkpoint import Checkpoint, find_checkpoint
 from rarefind.encoders.families import colour_statistics, shape_of
 from rarefind.encoders.onnx_pictures import float32_tower

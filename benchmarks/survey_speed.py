@@ -21,7 +21,7 @@ from PIL import ExifTags, Image
 from benchmarks.index_speed import FULL_SIZE, REPOSITORIES, enlarged, pixels
 from benchmarks.papers.data import argument_parser
 from rarefind import Collection
-from rarefind.encoders.base import usable_cores
+from rarefind.common.threads import usable_cores
 from rarefind.encoders.checkpoint import find_checkpoint
 from rarefind.encoders.families import shape_of
 from rarefind.encoders.onnx_pictures import float32_tower

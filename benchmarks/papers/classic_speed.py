@@ -21,7 +21,7 @@ from skimage import color, filters
 from benchmarks.index_speed import camera_photo, small_jpeg
 from benchmarks.papers import data
 from rarefind import Collection
-from rarefind.encoders.base import usable_cores
+from rarefind.common.threads import usable_cores
 from rarefind.encoders.classic import SHORT_SIDE, working_size
 
 PARENTS = ["", *"ahv", *(first + second for first in "ahv" for second in "ahv")]

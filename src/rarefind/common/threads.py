@@ -10,7 +10,13 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-_HELPERS = ThreadPoolExecutor(max((os.process_cpu_count() or 1) - 1, 1), "rarefind-helper")
+
+def usable_cores() -> int:
+    """Count the cores that this process may run on."""
+    return os.process_cpu_count() or 1
+
+
+_HELPERS = ThreadPoolExecutor(max(usable_cores() - 1, 1), "rarefind-helper")
 _limiting = threading.Lock()
 
 

@@ -1,6 +1,5 @@
 """What every encoder offers, and how a collection tells encoders apart."""
 
-import os
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,11 +77,6 @@ class Encoder(Protocol):
 
     def encode_text(self, text: str) -> Floats:
         """Turn a description into a (dimensions,) vector, or raise `EncoderError`."""
-
-
-def usable_cores() -> int:
-    """Count the cores that this process may run on."""
-    return os.process_cpu_count() or 1
 
 
 def gist(error: Exception) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from rarefind.common.threads import usable_cores
 from rarefind.descriptors import all_descriptors
-from rarefind.encoders.base import EncoderIdentity, Encoding, usable_cores
+from rarefind.encoders.base import EncoderIdentity, Encoding
 from rarefind.errors import EncoderError
 
 DIMENSIONS = 702

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rarefind.common.threads import usable_cores
 from rarefind.encoders import onnx_pictures
-from rarefind.encoders.base import EncoderIdentity, Encoding, Floats, usable_cores
+from rarefind.encoders.base import EncoderIdentity, Encoding, Floats
 from rarefind.encoders.checkpoint import TOKENIZER_FILES, Checkpoint, find_checkpoint
 from rarefind.encoders.families import Shape, shape_of
 from rarefind.encoders.session import import_runtime

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
+from rarefind.common.threads import usable_cores
 from rarefind.encoders import Encoder
-from rarefind.encoders.base import usable_cores
 from rarefind.media.sources import File, is_url
 
 COMMIT_SECONDS = 0.5
